@@ -343,5 +343,5 @@ SCENARIOS = {
     "live": Scenario("two-limits", live, {**BASIC, "metric_set": "live"}),
     "loader": Scenario("loader", loads_are(k0=10, k1=20)),
     "pooled": Scenario("pooled", loads_are(k0=10), {"metric_set": "basic"}),
-    "early-receive": Scenario("early-receive", early_receive, STEP),
+    "early-receive": Scenario("early-receive", early_receive, {**STEP, "metric_set": "basic"}),
 }

@@ -1,5 +1,6 @@
 """`lanescope.profile` in this very process, as its users have it."""
 
+import math
 import runpy
 import subprocess
 import sys
@@ -101,6 +102,18 @@ def test_a_block_covers_other_threads_and_may_start_where_cuda_has_not(values):
     assert p.kernel()[WARPS] > 0 and p.devices[0].name
 
 
+def test_a_block_can_be_sampled_live_or_kept_to_a_budget(program):
+    values = program.torch.zeros(1 << 26, device="cuda")
+    with lanescope.profile(set="live") as p:
+        for _ in range(100):
+            values.neg_()
+    assert p.kernel()["dram.utilization"] > 50 and not p.launches.disturbed.any()
+    with lanescope.profile(WARPS, budget=1) as p:
+        for _ in range(100):
+            values.neg_()
+    assert p.kernel()[WARPS] == math.prod(p.kernel().grid) * math.prod(p.kernel().block) // 32
+
+
 def test_torch_profiler_works_afterwards(tmp_path):
     script = """
 import torch, lanescope
@@ -108,6 +121,13 @@ values = torch.zeros(8, device="cuda")
 with lanescope.profile(set="trace") as p, torch.cuda.nvtx.range("theirs"):
     values.neg_()
 assert [launch.marker for launch in p.iter_launches()] == ["theirs"]
+with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
+    values.add_(1)
+graph.replay()
+with lanescope.profile():  # attaches CUPTI afresh
+    graph.replay()
+graph.replay()
+assert values.tolist() == [3] * 8
 with torch.profiler.profile() as theirs:
     values.neg_().cpu()
     try:

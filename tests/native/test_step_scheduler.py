@@ -186,12 +186,17 @@ def test_any_lasting_loop_is_measured_whole(schedule, start, body, passes):
     assert set(body) <= set(outcome.best)
 
 
-def test_a_recorded_training_loop_is_measured_for_a_fraction_of_its_launches(schedule):
+def recorded_training():
+    """Its start, and one step."""
     text = Path(__file__).with_name("transformer_launches.txt").read_text()
-    start, step = (
+    return [
         [Launch(*map(int, line.split())) for line in part.splitlines() if not line.startswith("#")]
         for part in text.split("\n\n")
-    )
+    ]
+
+
+def test_a_recorded_training_loop_is_measured_for_a_fraction_of_its_launches(schedule):
+    start, step = recorded_training()
     outcome = schedule(start + step * 20, passes=14)
     for symbol in {launch.symbol for launch in step}:
         expected = mean(launch.work for launch in step if launch.symbol == symbol)
@@ -202,3 +207,25 @@ def test_a_recorded_training_loop_is_measured_for_a_fraction_of_its_launches(sch
 
 def test_the_sentinels_rounding_is_not_taken_for_other_work(schedule):
     assert len(schedule([Launch(1, work) for work in (16, 20, 20)] * 30, passes=3).counted) == 3
+
+
+def test_after_one_loop_of_the_set_up_only_the_step_is_counted(schedule):
+    start, step = recorded_training()
+    outcome = schedule(start + step * 20, passes=5)
+    first_loop_ends = next(index for index, launch in enumerate(start) if launch.symbol == 7)
+    assert not [each for each in outcome.counted if first_loop_ends < each < len(start) + len(step)]
+    assert {launch.symbol for launch in step} <= set(outcome.best)
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (kernels(1, 6) * 12, kernels(10, 6) * 25),
+        (kernels(1, 6) * 12, kernels(10, 40) * 9),
+        (kernels(1, 2) * 12, kernels(10, 6) * 9),
+        ([Launch(symbol, 1e6) for symbol in range(1, 7)] * 12, kernels(10, 6) * 9),
+    ],
+    ids=["lasting", "long", "after-few-kernels", "after-heavy-kernels"],
+)
+def test_a_second_loop_is_still_measured(schedule, first, second):
+    assert {launch.symbol for launch in second} <= set(schedule(first + second, passes=5).best)

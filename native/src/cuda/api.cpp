@@ -4,6 +4,9 @@
 #include <link.h>
 
 #include <cstring>
+#include <mutex>
+
+#include "blank_pages.h"
 
 namespace lanescope {
 namespace {
@@ -48,25 +51,25 @@ void* Cupti::beside(const std::string& name) const {
   return open_library(own.substr(0, own.rfind('/') + 1) + name);
 }
 
-// CUPTI asks for these by name alone, and would get those of whichever toolkit the system lists.
-void Cupti::load_own_helpers() const {
-  const std::string own = path(), folder = own.substr(0, own.rfind('/') + 1);
-  for (const char* name : {"libnvperf_host.so", "libnvperf_target.so"})
-    dlopen((folder + name).c_str(), RTLD_LAZY);
+// CUPTI asks for it by name alone, and would get that of whichever toolkit the system lists.
+void Cupti::load_own_helper() const {
+  static std::mutex loading;
+  std::lock_guard lock(loading);
+  const std::string own = path(), helper = own.substr(0, own.rfind('/') + 1) + "libnvperf_host.so";
+  // Its tables for all chips take over 100 MB, most of it zeros.
+  if (!dlopen(helper.c_str(), RTLD_LAZY | RTLD_NOLOAD))
+    release_blank_pages(dlopen(helper.c_str(), RTLD_LAZY));
 }
 
-bool Cupti::can_count() const {
+uint32_t Cupti::release() const {
   uint32_t number = 0;
-  return version(&number) == CUPTI_SUCCESS && number / 10000 == CUPTI_API_VERSION / 10000;
+  return version(&number) == CUPTI_SUCCESS ? number : 0;
 }
 
-bool Cupti::is_later_than_13_0() const {
-  uint32_t number = 0;
-  return version(&number) == CUPTI_SUCCESS && number >= 130100;
-}
+bool Cupti::can_count() const { return release() / 10000 == CUPTI_API_VERSION / 10000; }
 
 void Cupti::prepare_profiler() const {
-  load_own_helpers();
+  load_own_helper();
   auto initialize = sized<CUpti_Profiler_Initialize_Params>(CUpti_Profiler_Initialize_Params_STRUCT_SIZE);
   initialize_profiler.require(&initialize);
 }

@@ -24,6 +24,13 @@ class CuptiError : public std::runtime_error {
 // CUPTI's code for the error, or 0 if it is not CUPTI's.
 uint32_t status_of(const std::exception& error);
 
+// One that a kernel caused, after which every call fails.
+inline bool is_kernel_fault(CUresult status) {
+  return status == CUDA_ERROR_ILLEGAL_ADDRESS || status == CUDA_ERROR_LAUNCH_TIMEOUT ||
+         status == CUDA_ERROR_ASSERT ||
+         (status >= CUDA_ERROR_HARDWARE_STACK_ERROR && status <= CUDA_ERROR_LAUNCH_FAILED);
+}
+
 class Library {
  public:
   explicit Library(void* handle) : handle_(handle) {}
@@ -81,8 +88,6 @@ class Driver : Library {
   Function<decltype(cuDeviceTotalMem_v2)> device_memory{*this, "cuDeviceTotalMem_v2"};
   Function<decltype(cuDeviceGetAttribute)> device_attribute{*this, "cuDeviceGetAttribute"};
   Function<decltype(cuFuncLoad)> load_function{*this, "cuFuncLoad"};
-  Function<decltype(cuFuncGetModule)> module_of{*this, "cuFuncGetModule"};
-  Function<decltype(cuModuleGetFunction)> function_named{*this, "cuModuleGetFunction"};
   Function<decltype(cuKernelGetFunction)> function_of_kernel{*this, "cuKernelGetFunction"};
   Function<decltype(cuLaunchKernelEx)> launch{*this, "cuLaunchKernelEx"};
   Function<decltype(cuLaunchCooperativeKernel)> launch_cooperative{*this, "cuLaunchCooperativeKernel"};
@@ -101,17 +106,18 @@ class Cupti : Library {
   explicit Cupti(const std::string& fallback_path);
 
   std::string path() const;
+  uint32_t release() const;                      // 0 if CUPTI will not say
   std::string chip_name(uint32_t device) const;  // empty if CUPTI will not say
   void* beside(const std::string& name) const;   // loads a library of the same release
   // Another major version takes these structures without complaint, and gives wrong values.
   bool can_count() const;
-  bool is_later_than_13_0() const;
-  void load_own_helpers() const;
+  void load_own_helper() const;
   void prepare_profiler() const;
 
   Function<decltype(cuptiGetVersion)> version{*this, "cuptiGetVersion"};
   Function<decltype(cuptiSubscribe)> subscribe{*this, "cuptiSubscribe"};
   Function<decltype(cuptiUnsubscribe)> unsubscribe{*this, "cuptiUnsubscribe"};
+  Function<decltype(cuptiFinalize)> finalize{*this, "cuptiFinalize"};
   Function<decltype(cuptiEnableCallback)> enable_callback{*this, "cuptiEnableCallback"};
   Function<decltype(cuptiGetCallbackName)> callback_name{*this, "cuptiGetCallbackName"};
   Function<decltype(cuptiGetDeviceId)> device_id{*this, "cuptiGetDeviceId"};

@@ -3,7 +3,9 @@
 #include <array>
 #include <cstring>
 #include <future>
+#include <utility>
 
+#include "cuda/detach.h"
 #include "cuda/own_work.h"
 #include "python/call_sites.h"
 
@@ -17,6 +19,8 @@ bool is_launch(CUpti_CallbackId id) {
   const auto& ids = launch_callback_ids();
   return std::find(ids.begin(), ids.end(), id) != ids.end();
 }
+
+bool was_attached = false;  // by an earlier collector
 
 // Outlives every collector, as the calls that it marks may.
 std::array<std::atomic<OtherWriters::Call>, CUPTI_DRIVER_TRACE_CBID_SIZE> memory_calls;
@@ -37,22 +41,20 @@ Wishes ask_for_wishes(const Settings& settings, Channel& channel) {
   }
 }
 
-bool is_kernel_fault(CUresult status) {
-  return status == CUDA_ERROR_ILLEGAL_ADDRESS || status == CUDA_ERROR_LAUNCH_TIMEOUT ||
-         status == CUDA_ERROR_ASSERT ||
-         (status >= CUDA_ERROR_HARDWARE_STACK_ERROR && status <= CUDA_ERROR_LAUNCH_FAILED);
-}
-
 }  // namespace
 
 Attachment::Attachment(const Settings& settings, Spool& spool, Channel& channel, Ranges& ranges)
-    : services_{settings, spool, channel, ask_for_wishes(settings, channel),
-                [this](bool paused) { tracer_.set_transfers_paused(paused); }},
+    : services_{settings, spool, channel, ask_for_wishes(settings, channel), tracer_},
       tracer_(services_),
       watcher_(services_, tracer_, ranges) {}
 
 void Attachment::start(bool initialised) {
   const Settings& settings = services_.settings;
+  services_.joined_late = initialised;
+  // CUPTI stays attached between blocks, where it sees first launches that nothing introduces.
+  if (std::exchange(was_attached, true) && services_.wishes.sample_pcs &&
+      services_.quirks.introduces_functions)
+    detach_cupti(services_.cupti, services_.driver);
   CUpti_SubscriberHandle subscriber = nullptr;
   services_.cupti.subscribe.require(&subscriber, on_callback, nullptr);
   subscriber_ = subscriber;
@@ -79,14 +81,15 @@ void Attachment::start(bool initialised) {
   tracer_.set_recording(!settings.profiler_api);
 
   // Contexts may exist already, and show only in their launches.
-  services_.joined_late = initialised;
   if (initialised) watch_launches();
   CUcontext current = nullptr;
   if (initialised && services_.driver.get_current(&current) == CUDA_SUCCESS && current) add_context(current);
 }
 
 void Attachment::enable_sampling_callbacks() {
-  enable(CUPTI_CB_DOMAIN_RESOURCE, {CUPTI_CBID_RESOURCE_MODULE_LOADED, CUPTI_CBID_RESOURCE_MODULE_PROFILED});
+  enable(CUPTI_CB_DOMAIN_RESOURCE, {CUPTI_CBID_RESOURCE_MODULE_LOADED});
+  // This one shows modules that were loaded earlier, but adds 9 us to every launch.
+  if (services_.joined_late) enable(CUPTI_CB_DOMAIN_RESOURCE, {CUPTI_CBID_RESOURCE_MODULE_PROFILED});
   enable(CUPTI_CB_DOMAIN_DRIVER_API, {CUPTI_DRIVER_TRACE_CBID_cuGraphExecDestroy});
 }
 

@@ -1,5 +1,6 @@
 #include "cuda/captures.h"
 
+#include <algorithm>
 #include <atomic>
 #include <random>
 #include <thread>
@@ -50,7 +51,7 @@ CounterPlan Captures::ask_for_plan() {
 }
 
 void Captures::begin(uint32_t pass) {
-  const Mode mode = pass == kAllPasses ? Mode::Replay : Mode::Passes;
+  const Mode mode = pass != kAllPasses ? Mode::Passes : needs_reruns() ? Mode::Reruns : Mode::Replay;
   if (!session_ || session_->mode() != mode || session_spent_) {
     session_.reset();
     open_session(mode);
@@ -58,7 +59,10 @@ void Captures::begin(uint32_t pass) {
     services_.spool.write(RecordKind::Blank, WireWriter().put(blank_id_).put_bytes(session_->blank_image()));
   }
   // CUPTI 13.0 crashes if a session goes on to further passes after one that patched the code.
-  session_spent_ = mode == Mode::Passes && plan_.passes.at(pass).patches_code;
+  const auto patches = [](const CounterPlan::Pass& each) { return each.patches_code; };
+  session_spent_ = mode == Mode::Passes ? patches(plan_.passes.at(pass))
+                                        : mode == Mode::Reruns &&
+                                              std::any_of(plan_.passes.begin(), plan_.passes.end(), patches);
   opened_ns_ = now_ns();
   session_->begin(pass);
   open_pass_ = pass;

@@ -1,6 +1,7 @@
 // One context's counter passes: gets the plan, opens and ends each pass, and spools what it counted.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <unordered_map>
@@ -20,7 +21,12 @@ class Captures {
   bool holds_counters() const { return session_ != nullptr; }
   bool is_full() const { return launches_.size() == session_->capacity(); }
 
+  bool needs_reruns() const { return services_.quirks.counts_own_reruns; }
+
   void begin(uint32_t pass);
+  void count_reruns(const std::function<void()>& prepare, const std::function<void()>& run) {
+    session_->count_reruns(prepare, run);
+  }
   void set_counting(bool counting) { session_->set_counting(counting); }
   void add(uint32_t correlation) { launches_.push_back(correlation); }
   void end();

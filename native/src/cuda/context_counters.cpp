@@ -2,7 +2,9 @@
 
 #include <utility>
 
+#include "cuda/own_work.h"
 #include "markers/ranges.h"
+#include "sampling/rehearsal.h"
 
 namespace lanescope {
 namespace {
@@ -22,9 +24,12 @@ constexpr uint32_t kMostBusyRefusals = 10;
 constexpr uint32_t kLaunchesSampledPerSignature = 3;
 constexpr size_t kLongStep = 128;
 constexpr double kGraphSamplingSeconds = 0.7;
+// The GPU time that a short loop must have taken to be measured, once set-up loops have been seen.
+constexpr double kWeightyLayersNs = 2e6, kWeightyLoopNs = 50e6;
 
 // Countable launches have the odd symbols.
 Symbol symbol_of(const Signature& signature) { return 2 * signature.id + 1; }
+bool is_exact(Symbol symbol) { return symbol % 2; }
 uint32_t signature_of(Symbol symbol) { return symbol / 2; }
 
 bool is_countable(const WatchedLaunch& launch) {
@@ -60,39 +65,62 @@ bool ContextCounters::before_launch(const WatchedLaunch& launch) {
   if (is_countable(launch)) prepare();
 
   const std::optional<uint32_t> pass = captures_ && !retry_at_ ? choose_pass(launch) : std::nullopt;
-  if (signature.first_launch && signature.wanted && !signature.collective)
-    sampling_.introduce(launch.call, pass.has_value());
+  if (signature.first_launch && signature.wanted && !signature.collective) introduce(launch);
   if (launch.call.graph) before_graph(launch);
   // Tracing could not be resumed after this launch.
-  if (pass && *pass != sampling_pass() && PcSampler::open_in_process() > sampling_.in_pass()) return false;
+  if (pass && *pass != sampling_pass() && PcSampler::open_in_process() > sampling_.open_samplers())
+    return false;
   if (!pass || !wait_until_idle()) return false;
+  if (*pass != kAllPasses) sampling_.stop_lingering();
+  if (services_.quirks.introductions_linger && PcSamplingEnabled::is_stuck())
+    throw std::runtime_error(
+        "CUPTI could not stop sampling, so counting would end the trace. Use --metrics without --set.");
   chosen_pass_ = pass;
   if (*pass == sampling_pass() || *pass == kAllPasses)
-    sampling_.note_footprint(launch.call, launch.correlation, *pass == kAllPasses);
+    sampling_.note_footprint(launch.call, launch.correlation);
   if (*pass != sampling_pass()) return true;
 
   sample_launch();
   return false;
 }
 
-void ContextCounters::start_counting(const WatchedLaunch& launch) {
+bool ContextCounters::start_counting(const WatchedLaunch& launch) {
   const uint32_t pass = *chosen_pass_;
   end_sampling_pass();
   if (captures_->open_pass() && (pass_is_over_ || captures_->open_pass() != pass)) captures_->end();
   pass_is_over_ = false;
   if (pass == kAllPasses) {
-    replay_output_.emplace(captures_->plan().replay_passes);
+    replay_output_.emplace(captures_->needs_reruns() ? 1 : captures_->plan().replay_passes);
     const Clock::time_point began = Clock::now();
     if (!budget_.limited())
       replay_output_->add_runs(sampling_.rehearse(launch.call, launch.signature, launch.correlation));
     replay_seconds_ -= seconds_since(began);
+    if (captures_->needs_reruns()) return counting_ = count_by_reruns(launch);
   }
   if (!captures_->open_pass()) captures_->begin(pass);
   captures_->set_counting(true);
-  counting_ = true;
+  return counting_ = true;
+}
+
+// The program's own launch then runs on the memory as it was, with no pass open.
+bool ContextCounters::count_by_reruns(const WatchedLaunch& launch) {
+  const OwnWork alone;
+  if (!alone) {
+    sampling_.stop_lingering();
+    return false;
+  }
+  Rehearsal rehearsal(services_, context_, launch.call);
+  if (sampling_.is_lingering()) rehearsal.run();
+  sampling_.stop_lingering();
+  captures_->begin(kAllPasses);
+  captures_->count_reruns([&] { rehearsal.undo(); }, [&] { rehearsal.run(); });
+  replay_output_->add_runs(rehearsal.runs());
+  return true;
 }
 
 void ContextCounters::launch_returned(const WatchedLaunch& launch) {
+  // What the kernel prints comes out only once it is waited for.
+  if (replay_output_ && captures_->needs_reruns()) services_.driver.synchronize();
   replay_output_.reset();
   sampling_.after_launch(launch.correlation);
   if (counting_) captures_->set_counting(false);
@@ -108,21 +136,30 @@ void ContextCounters::after_launch(const WatchedLaunch& launch, bool launched) {
   }
   const bool in_pass = scheduler_ && scheduler_->in_pass();
   if (scheduler_) scheduler_->after_launch();
-  if (chosen_pass_) last_counted_ = Clock::now();
+  if (chosen_pass_) last_used_ = Clock::now();
   if (chosen_pass_ || (in_pass && !scheduler_->in_pass())) budget_.spend(seconds_since(work_began_));
 }
 
+void ContextCounters::trace_flushed() {
+  awaits_times_ = false;
+  if (trace_state_ == TraceState::Awaited) trace_state_ = TraceState::Flushed;
+}
+
 bool ContextCounters::holds_counters_idly() const {
-  return captures_ && captures_->holds_counters() && !(scheduler_ && scheduler_->in_pass()) &&
-         seconds_since(last_counted_) > kIdleSecondsBeforeRelease;
+  const bool holds = sampling_.is_lingering() || (captures_ && captures_->holds_counters());
+  return holds && !(scheduler_ && scheduler_->in_pass()) &&
+         seconds_since(last_used_) > kIdleSecondsBeforeRelease;
 }
 
 void ContextCounters::release() {
-  if (collectives_.have_finished()) captures_->release();
+  if (!collectives_.have_finished()) return;
+  sampling_.stop_lingering();
+  if (captures_) captures_->release();
 }
 
 void ContextCounters::close() {
   closed_ = true;
+  sampling_.stop_lingering();
   end_sampling_pass();
   if (captures_) captures_->release();
 }
@@ -136,6 +173,7 @@ void ContextCounters::fail(const std::exception& error) {
   chosen_pass_.reset();
   replay_output_.reset();
   if (captures_) captures_->abandon();
+  sampling_.stop_lingering();
   if (!busy) return close();
   // Waiting here would stall the rank that has them, at its next collective.
   scheduler_.reset();
@@ -209,9 +247,16 @@ bool ContextCounters::wait_until_idle() {
   return true;
 }
 
+void ContextCounters::introduce(const WatchedLaunch& launch) {
+  if (services_.quirks.introductions_linger && (launch.signature.collective || !collectives_.have_finished()))
+    return;
+  sampling_.introduce(launch.call);
+  last_used_ = Clock::now();
+}
+
 void ContextCounters::before_graph(const WatchedLaunch& launch) {
   const CUgraphExec graph = launch.call.graph;
-  if (!sampling_.knows_graph(graph)) sampling_.introduce(launch.call, /*counted=*/false);
+  if (!sampling_.knows_graph(graph)) introduce(launch);
   if (!sampling_.wants_graph(graph) || !launch.selected || launch.signature.collective) return;
   if (sampling_.in_pass() || (scheduler_ && scheduler_->in_pass())) return;
   if (budget_.limited() && budget_.spent() + kGraphSamplingSeconds > budget_.limit()) return;
@@ -254,6 +299,20 @@ void ContextCounters::keep(const Slot& slot) {
 
 bool ContextCounters::is_uniform(Symbol symbol, size_t positions) {
   return services_.times.is_uniform(signature_of(symbol), positions);
+}
+
+bool ContextCounters::is_weighty(const Repetition& found) {
+  double step_ns = 0;
+  bool unknown = false;
+  for (Symbol symbol : found.step) {
+    const double ns = is_exact(symbol) ? services_.times.mean_ns(signature_of(symbol)) : 0;
+    step_ns += ns;
+    unknown |= is_exact(symbol) && !ns && awaited_symbols_.insert(symbol).second;
+  }
+  awaits_times_ = unknown && wait_until_idle();
+  // Under `auto` the layers of a model may be all the repetition that there is.
+  const bool layers_count = services_.settings.replay == LANESCOPE_REPLAY_AUTO;
+  return step_ns * found.span / found.step.size() >= (layers_count ? kWeightyLayersNs : kWeightyLoopNs);
 }
 
 std::set<Symbol> ContextCounters::affordable(const std::vector<Symbol>& step, std::set<Symbol> symbols) {

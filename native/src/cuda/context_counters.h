@@ -27,17 +27,17 @@ class ContextCounters : PassSink {
   std::timed_mutex mutex;
 
   // For each launch in this order. The second is for one that the first says to count, once tracing is
-  // paused.
+  // paused, and may still decline.
   bool before_launch(const WatchedLaunch& launch);
-  void start_counting(const WatchedLaunch& launch);
+  bool start_counting(const WatchedLaunch& launch);
   void launch_returned(const WatchedLaunch& launch);
   void after_launch(const WatchedLaunch& launch, bool launched);
 
   void note_collective(CUstream stream) { collectives_.launched(stream); }
 
   // A round is planned by its kernels' times, which only a flush of the trace can tell.
-  bool awaits_trace() const { return trace_state_ == TraceState::Awaited; }
-  void trace_flushed() { trace_state_ = TraceState::Flushed; }
+  bool awaits_trace() const { return awaits_times_ || trace_state_ == TraceState::Awaited; }
+  void trace_flushed();
 
   void forget_graph(CUgraphExec graph) { sampling_.forget_graph(graph); }
   // Other processes cannot have the counters while this one holds them.
@@ -53,8 +53,10 @@ class ContextCounters : PassSink {
   void prepare();
   std::optional<uint32_t> choose_pass(const WatchedLaunch& launch);
   std::optional<uint32_t> choose_for_application(const Signature& signature);
+  bool count_by_reruns(const WatchedLaunch& launch);
   bool replay_is_cheap();
   bool wait_until_idle();
+  void introduce(const WatchedLaunch& launch);
   void before_graph(const WatchedLaunch& launch);
   void sample_launch();
   void end_sampling_pass();
@@ -63,6 +65,7 @@ class ContextCounters : PassSink {
   std::vector<Sample> end_pass(const std::vector<uint32_t>& launches) override;
   void keep(const Slot& slot) override;
   bool is_uniform(Symbol symbol, size_t positions) override;
+  bool is_weighty(const Repetition& found) override;
   bool waits_for_main_loop() const override { return budget_.limited(); }
   std::set<Symbol> affordable(const std::vector<Symbol>& step, std::set<Symbol> symbols) override;
 
@@ -77,7 +80,7 @@ class ContextCounters : PassSink {
 
   std::optional<uint32_t> chosen_pass_;  // for the launch under way
   bool counting_ = false, pass_is_over_ = false;
-  Clock::time_point work_began_, last_counted_;
+  Clock::time_point work_began_, last_used_;
 
   uint64_t sampling_began_ns_ = 0;
   double longest_ns_ = 0, total_ns_ = 0;           // of the launches of the last pass
@@ -85,6 +88,8 @@ class ContextCounters : PassSink {
 
   Budget budget_;
   TraceState trace_state_ = TraceState::Stale;
+  std::set<Symbol> awaited_symbols_;  // a flush has been asked for, to learn their times
+  bool awaits_times_ = false;
 
   uint32_t busy_refusals_ = 0;
   std::optional<Clock::time_point> retry_at_;

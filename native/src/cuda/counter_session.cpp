@@ -1,12 +1,13 @@
 #include "cuda/counter_session.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace lanescope {
 namespace {
 
-// Each range of capacity adds 1.6 ms to opening a session; a full image costs an extra end and begin.
-constexpr size_t kMostRanges = 128;
+// Each range of capacity takes 1.4 MB of host memory and 1.3 ms to open. A full image costs about 30 ms.
+constexpr size_t kMostRanges = 48;
 constexpr size_t kMostImageBytes = 8 << 20;
 
 const uint8_t* bytes_of(const std::string& text) { return reinterpret_cast<const uint8_t*>(text.data()); }
@@ -44,14 +45,35 @@ CounterSession::~CounterSession() {
 void CounterSession::begin(uint32_t pass) {
   clear_image();
   // Each pass has a configuration of its own, because CUPTI ignores passIndex within one process.
-  set_config(mode_ == Mode::Replay ? plan_.replay_config : plan_.passes.at(pass).config);
-  if (mode_ == Mode::Replay) return;
+  set_config(mode_ == Mode::Passes ? plan_.passes.at(pass).config : plan_.replay_config);
+  if (mode_ == Mode::Passes) begin_pass();
+}
+
+void CounterSession::count_reruns(const std::function<void()>& prepare, const std::function<void()>& run) {
+  for (uint32_t pass = 0; pass < plan_.replay_passes; ++pass) {
+    prepare();
+    begin_pass();
+    set_counting(true);
+    run();
+    set_counting(false);
+    end_pass();
+  }
+}
+
+void CounterSession::begin_pass() {
   auto parameters = for_context<CUpti_Profiler_BeginPass_Params>(CUpti_Profiler_BeginPass_Params_STRUCT_SIZE);
   cupti_.begin_pass.require(&parameters);
   pass_open_ = true;
 }
 
+void CounterSession::end_pass() {
+  pass_open_ = false;
+  auto parameters = for_context<CUpti_Profiler_EndPass_Params>(CUpti_Profiler_EndPass_Params_STRUCT_SIZE);
+  cupti_.end_pass.require(&parameters);
+}
+
 void CounterSession::set_counting(bool counting) {
+  if (std::exchange(counting_, counting) == counting) return;
   auto on =
       for_context<CUpti_Profiler_EnableProfiling_Params>(CUpti_Profiler_EnableProfiling_Params_STRUCT_SIZE);
   auto off =
@@ -61,11 +83,7 @@ void CounterSession::set_counting(bool counting) {
 }
 
 CounterSession::Capture CounterSession::end() {
-  if (pass_open_) {
-    pass_open_ = false;
-    auto pass = for_context<CUpti_Profiler_EndPass_Params>(CUpti_Profiler_EndPass_Params_STRUCT_SIZE);
-    cupti_.end_pass.require(&pass);
-  }
+  if (pass_open_) end_pass();
   auto flush =
       for_context<CUpti_Profiler_FlushCounterData_Params>(CUpti_Profiler_FlushCounterData_Params_STRUCT_SIZE);
   cupti_.flush_counters.require(&flush);

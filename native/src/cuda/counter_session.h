@@ -4,6 +4,7 @@
 // microsecond, where the range profiler must end the pass, which takes milliseconds.
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "cuda/api.h"
@@ -26,8 +27,11 @@ struct CounterPlan {
 
 class CounterSession {
  public:
-  // Either CUPTI reruns each counted launch for every pass, or each is counted once, in the open pass.
-  enum class Mode { Replay, Passes };
+  enum class Mode {
+    Replay,  // CUPTI reruns each counted launch for every pass
+    Reruns,  // the caller does
+    Passes,  // each is counted once, in the open pass
+  };
 
   struct Capture {
     std::string_view image;  // valid until the next begin
@@ -47,6 +51,8 @@ class CounterSession {
 
   void begin(uint32_t pass);
   void set_counting(bool counting);
+  // Counts a launch in every pass. `prepare` comes before each run, and is not counted.
+  void count_reruns(const std::function<void()>& prepare, const std::function<void()>& run);
   Capture end();
 
  private:
@@ -54,6 +60,8 @@ class CounterSession {
   size_t image_size(size_t ranges) const;
   void make_image();
   void clear_image();
+  void begin_pass();
+  void end_pass();
   void set_config(const std::string& config);
 
   template <typename Parameters>
@@ -70,7 +78,7 @@ class CounterSession {
   size_t capacity_ = 1;
   std::vector<uint8_t> empty_image_, image_, scratch_;
   const std::string* config_ = nullptr;
-  bool pass_open_ = false;
+  bool pass_open_ = false, counting_ = false;
 };
 
 }  // namespace lanescope

@@ -8,6 +8,8 @@ namespace lanescope {
 namespace {
 
 constexpr size_t kWordsInspected = 16, kMostAllocations = 32;
+// Below this lie sizes and counts, and no address that the driver gives out.
+constexpr CUdeviceptr kLowestAddress = 1 << 24;
 
 std::vector<CUdeviceptr> argument_words(const Driver& driver, const LaunchCall& call) {
   const auto kernel = reinterpret_cast<CUkernel>(call.function);
@@ -32,11 +34,13 @@ std::optional<uint64_t> reachable_bytes(const Driver& driver, const LaunchCall& 
   CUdeviceptr base = 0;
   size_t size = 0;
   const auto is_pointer = [&](CUdeviceptr word) {
-    return word && driver.address_range(&base, &size, word) == CUDA_SUCCESS;
+    return word >= kLowestAddress && driver.address_range(&base, &size, word) == CUDA_SUCCESS;
   };
   std::map<CUdeviceptr, size_t> allocations;
   uint64_t total = 0;
   for (CUdeviceptr word : argument_words(driver, call)) {
+    const auto next = allocations.upper_bound(word);
+    if (next != allocations.begin() && word - std::prev(next)->first < std::prev(next)->second) continue;
     if (!is_pointer(word) || !allocations.emplace(base, size).second) continue;
     total += size;
     CUdeviceptr start[kWordsInspected] = {};

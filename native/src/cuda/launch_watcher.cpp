@@ -28,6 +28,7 @@ struct LaunchWatcher::InFlight {
   LaunchWatcher* watcher;
   LaunchRecord record;
   WatchedLaunch watched;
+  bool ran_alone = false;
   std::shared_ptr<ContextCounters> counters = {};
   std::shared_lock<std::shared_timed_mutex> counting = {};
   std::unique_lock<std::timed_mutex> turn = {};
@@ -97,8 +98,8 @@ void LaunchWatcher::start_counting(InFlight& launch) {
       if (!counters.before_launch(launch.watched)) return;
       launch.untraced = std::unique_lock(tracing_gate_);
       tracer_.set_kernels_paused(true);
-      counters.start_counting(launch.watched);
-      launch.record.counted = true;
+      launch.ran_alone = true;
+      launch.record.counted = counters.start_counting(launch.watched);
     });
   }
   if (!launch.untraced) launch.traced = std::shared_lock(tracing_gate_);
@@ -109,15 +110,17 @@ bool LaunchWatcher::leave(const CUpti_CallbackData& call) noexcept {
   if (!in_flight_ || in_flight_->record.correlation != call.correlationId) return false;
   const std::unique_ptr<InFlight> launch(std::exchange(in_flight_, nullptr));
   try {
-    launch->watcher->finish(*launch, *static_cast<CUresult*>(call.functionReturnValue) == CUDA_SUCCESS);
+    launch->watcher->finish(*launch, *static_cast<CUresult*>(call.functionReturnValue));
   } catch (const std::exception&) {
     // Out of memory: the record is lost, and the program goes on.
   }
   return true;
 }
 
-void LaunchWatcher::finish(InFlight& launch, bool launched) {
-  if (launched) services_.spool.write(launch.record);
+void LaunchWatcher::finish(InFlight& launch, CUresult result) {
+  const bool launched = result == CUDA_SUCCESS;
+  // The context was idle and sound before a launch that was to be counted, so a fault is this kernel's.
+  if (launched || (launch.ran_alone && is_kernel_fault(result))) services_.spool.write(launch.record);
   if (!launch.counting) return;
   ContextCounters& counters = *launch.counters;
   if (!launch.turn) {

@@ -1,9 +1,8 @@
 // What the parts that watch CUDA share.
 #pragma once
 
-#include <functional>
-
 #include "cuda/api.h"
+#include "cuda/quirks.h"
 #include "io/channel.h"
 #include "io/cubin_store.h"
 #include "io/spool.h"
@@ -14,6 +13,8 @@
 #include "wishes.h"
 
 namespace lanescope {
+
+class Tracer;
 
 struct Services {
   // Never destroyed, since a call may be under way while the collector stops.
@@ -26,9 +27,10 @@ struct Services {
   Spool& spool;
   Channel& channel;
   const Wishes wishes;
-  const std::function<void(bool)> pause_transfers;  // in the trace; never throws
+  Tracer& tracer;  // made after these
   const Driver driver{};
   const Cupti cupti{settings.cupti};
+  const Quirks quirks{cupti.release()};
   CubinStore cubins{settings.spool_folder};
   std::atomic<bool> joined_late = false;  // CUDA was running before the collector started
   OtherWriters other_writers{};

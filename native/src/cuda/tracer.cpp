@@ -48,7 +48,7 @@ Tracer::Tracer(Services& services)
 }
 
 void Tracer::claim_records() {
-  cupti_.set_thread_id_type(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM);
+  if (!call_kinds_.empty()) cupti_.set_thread_id_type(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM);
   cupti_.register_buffers.require(lend_buffer, take_buffer);
 }
 
@@ -96,6 +96,19 @@ void Tracer::update_kernels() {
   tracing_kernels_ = wanted;
 }
 
+void Tracer::skip_launch(uint32_t correlation) {
+  std::lock_guard tracing(mutex_), lock(skipped_mutex_);
+  if (!tracing_kernels_) return;
+  skipped_.insert(correlation);
+  skips_any_ = true;
+}
+
+bool Tracer::is_skipped(uint32_t correlation) {
+  if (!skips_any_) return false;
+  std::lock_guard lock(skipped_mutex_);
+  return !skipped_.extract(correlation).empty();
+}
+
 void Tracer::stop_tracing_calls() {
   std::lock_guard lock(mutex_);
   for (CUpti_ActivityKind kind : std::exchange(call_kinds_, {})) {
@@ -125,6 +138,7 @@ void Tracer::read_record(const CUpti_Activity& record) {
   switch (record.kind) {
     case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL: {
       const auto& kernel = as<CUpti_ActivityKernel10>(record);
+      if (is_skipped(kernel.correlationId)) return;
       const KernelShape shape{spool_.text_id(kernel.name ? kernel.name : ""),
                               kernel.deviceId,
                               {uint32_t(kernel.gridX), uint32_t(kernel.gridY), uint32_t(kernel.gridZ)},

@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <mutex>
+#include <set>
 #include <vector>
 
 #include "cuda/services.h"
@@ -22,6 +23,9 @@ class Tracer {
   void resume_if_owed();
   void set_transfers_paused(bool paused);
 
+  // The next launch under this call is the collector's own, and is left out.
+  void skip_launch(uint32_t correlation);
+
   void stop_tracing_calls();
   void flush();   // what has finished
   void finish();  // everything, finished or not
@@ -31,6 +35,7 @@ class Tracer {
  private:
   void enable(CUpti_ActivityKind kind, bool enabled);
   void update_kernels();
+  bool is_skipped(uint32_t correlation);
   void read_record(const CUpti_Activity& record);
   void read_call(const CUpti_ActivityAPI& call, CUpti_CallbackDomain domain);
 
@@ -40,7 +45,9 @@ class Tracer {
   std::vector<CUpti_ActivityKind> call_kinds_;
   std::mutex mutex_;
   bool recording_ = false, paused_ = false, tracing_kernels_ = false;
-  std::atomic<bool> owed_ = false;
+  std::atomic<bool> owed_ = false, skips_any_ = false;
+  std::mutex skipped_mutex_;
+  std::multiset<uint32_t> skipped_;
 };
 
 }  // namespace lanescope

@@ -48,7 +48,8 @@ enum class Problem : uint32_t {
   NoSamples,
   NoActivity,
   DroppedActivity,
-  GpuFault
+  GpuFault,
+  NoInstructionCounts
 };
 
 // A capture holds only the chunks in which its image differs from the blank one.

@@ -1,5 +1,6 @@
 #include "markers/ranges.h"
 
+#include <pthread.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -28,8 +29,10 @@ bool on_autograd_thread() {
 }  // namespace
 
 uint32_t this_thread_id() {
-  thread_local const uint32_t id = syscall(SYS_gettid);
-  return id;
+  thread_local uint32_t id = 0;
+  // The thread that forks has another id in the child.
+  [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, [] { id = 0; });
+  return id ? id : id = syscall(SYS_gettid);
 }
 
 uint32_t acting_thread_id() { return on_autograd_thread() ? getpid() : this_thread_id(); }

@@ -6,6 +6,7 @@
 
 #include "cuda/footprint.h"
 #include "cuda/own_work.h"
+#include "cuda/tracer.h"
 #include "sampling/instruction_counts.h"
 #include "sampling/rehearsal.h"
 
@@ -31,9 +32,8 @@ ContextSampling::ContextSampling(Services& services, CUcontext context, uint32_t
       context_(context),
       device_(device),
       free_hardware_(std::move(free_hardware)),
-      later_cupti_(services.cupti.is_later_than_13_0()),
       failed_(!services.wishes.sample_pcs || !services.cupti.can_count()) {
-  if (!failed_) services.cupti.load_own_helpers();
+  if (!failed_) services.cupti.load_own_helper();
 }
 
 template <typename Action>
@@ -41,7 +41,8 @@ void ContextSampling::attempt(Action action) {
   try {
     if (!failed_) action();
   } catch (const std::exception& error) {
-    end_introduction();
+    introduction_.reset();
+    lingering_.reset();
     pcs_.reset();
     activity_.reset();
     graph_ = nullptr;
@@ -52,37 +53,43 @@ void ContextSampling::attempt(Action action) {
   }
 }
 
-void ContextSampling::introduce(const LaunchCall& call, bool counted) {
-  if (pcs_ || (counted && later_cupti_)) return;
+void ContextSampling::introduce(const LaunchCall& call) {
+  const Quirks& quirks = services_.quirks;
+  if (pcs_ || lingering_ || !(call.graph || quirks.introduces_functions)) return;
   attempt([&] {
-    if (later_cupti_) configured_introduction_.emplace(services_, context_, device_, 0, 0);
-    else introduction_.emplace(services_.cupti, context_);
-    // The function may have been launched before the collector started. Looking it up tells CUPTI of it too.
-    CUfunction function = call.function;
-    CUmodule module = nullptr;
-    if (function && services_.joined_late && services_.driver.module_of(&module, function) == CUDA_SUCCESS) {
-      services_.driver.function_named(&function, module, call.symbol);
-    }
+    if (!quirks.introductions_linger) return void(introduction_.emplace(services_.cupti, context_));
+    free_hardware_();
+    lingering_.emplace(services_, context_, device_, PcSampler::Mode::Continuous, 0, 0);
   });
+}
+
+void ContextSampling::stop_lingering() {
+  if (!lingering_) return;
+  // It must have had the hardware, whatever became of the launch.
+  attempt([&] {
+    services_.driver.synchronize();
+    lingering_->start();
+    lingering_->stop(0);
+  });
+  lingering_.reset();
 }
 
 void ContextSampling::end_introduction() {
   introduction_.reset();
-  configured_introduction_.reset();
+  stop_lingering();
 }
 
-void ContextSampling::note_footprint(const LaunchCall& call, uint32_t correlation, bool counted) {
-  if (counted && later_cupti_) return;
+void ContextSampling::note_footprint(const LaunchCall& call, uint32_t correlation) {
   const OwnWork alone;
   if (failed_ || !alone) return;
   // Only while kernels are traced: CUPTI does not count a launch during which all tracing stopped and began
   // again.
-  services_.pause_transfers(true);
+  services_.tracer.set_transfers_paused(true);
   attempt([&] {
     services_.spool.write(
         FootprintRecord{reachable_bytes(services_.driver, call).value_or(0), correlation, 0});
   });
-  services_.pause_transfers(false);
+  services_.tracer.set_transfers_paused(false);
 }
 
 void ContextSampling::sample_launch(double longest_ns, double total_ns) {
@@ -90,7 +97,7 @@ void ContextSampling::sample_launch(double longest_ns, double total_ns) {
     if (!pcs_) {
       free_hardware_();
       end_introduction();
-      pcs_.emplace(services_, context_, device_, longest_ns, total_ns);
+      pcs_.emplace(services_, context_, device_, PcSampler::Mode::EachLaunch, longest_ns, total_ns);
     }
     pcs_->start();
     sampling_launch_ = true;
@@ -98,14 +105,13 @@ void ContextSampling::sample_launch(double longest_ns, double total_ns) {
 }
 
 void ContextSampling::after_launch(uint32_t correlation) {
-  end_introduction();
+  introduction_.reset();
   if (graph_) attempt([&] { finish_graph(correlation); });
   if (std::exchange(sampling_launch_, false)) attempt([&] { pcs_->stop(correlation); });
 }
 
 size_t ContextSampling::rehearse(const LaunchCall& call, const Signature& signature, uint32_t correlation) {
-  if (failed_ || later_cupti_ || !may_rehearse(call.symbol) || !rehearsed_.insert(signature.id).second)
-    return 0;
+  if (failed_ || !may_rehearse(call.symbol) || !rehearsed_.insert(signature.id).second) return 0;
   const OwnWork alone;
   if (!alone) return 0;
   const Clock::time_point began = Clock::now();
@@ -113,26 +119,34 @@ size_t ContextSampling::rehearse(const LaunchCall& call, const Signature& signat
   attempt([&] {
     services_.driver.synchronize.require();
     Rehearsal rehearsal(services_, context_, call);
-    const double ns = rehearsal.run();
-    runs = rehearsal.runs();
+    const auto run = [&] {
+      services_.tracer.skip_launch(correlation);
+      const double ns = rehearsal.run();
+      runs = rehearsal.runs();
+      return ns;
+    };
+    const bool traced = services_.quirks.samples_need_trace;
+    if (traced) services_.tracer.set_kernels_paused(false);
+    const double ns = run();
     end_introduction();
     if (runs && worth_sampling(call.symbol, ns)) {
       longest_rehearsed_ns_ = std::max(longest_rehearsed_ns_, ns);
       rehearsal.undo();
       free_hardware_();
-      PcSampler sampler(services_, context_, device_, ns, ns);
+      PcSampler sampler(services_, context_, device_, PcSampler::Mode::Continuous, ns, ns);
       sampler.start();
-      rehearsal.run();
-      runs = rehearsal.runs();
+      run();
       sampler.stop(correlation);
     }
+    if (traced) services_.tracer.set_kernels_paused(true);
     if (runs && services_.wishes.count_instructions && !counted_instructions.exchange(true)) {
       rehearsal.undo();
       free_hardware_();
-      count_instructions(services_, context_, device_, correlation, [&] { rehearsal.run(); });
-      runs = rehearsal.runs();
+      count_instructions(services_, context_, device_, correlation, run);
     }
   });
+  // Also after a failure.
+  services_.tracer.set_kernels_paused(true);
   rehearsal_seconds_ += seconds_since(began);
   return runs;
 }
@@ -167,11 +181,12 @@ bool ContextSampling::sample_graph(CUgraphExec graph) {
   Graph& known = graphs_[graph];
   const int stage = known.stage++;
   attempt([&] {
+    end_introduction();
     if (stage != Graph::Timing) free_hardware_();
     if (stage == Graph::Activity) {
       activity_.emplace(services_, device_, std::max(known.ns / kSamplesPerGraph, kShortestIntervalNs));
     } else if (stage == Graph::Pcs) {
-      pcs_.emplace(services_, context_, device_, known.ns, known.ns);
+      pcs_.emplace(services_, context_, device_, PcSampler::Mode::Continuous, known.ns, known.ns);
       pcs_->start();
     }
     graph_ = &known;

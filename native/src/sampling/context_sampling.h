@@ -20,13 +20,16 @@ class ContextSampling {
   ContextSampling(Services& services, CUcontext context, uint32_t device,
                   std::function<void()> free_hardware);
 
-  // Before a launch, if it is the first of its function or graph.
-  void introduce(const LaunchCall& call, bool counted);
+  // Before a launch, if it is the first of its function or graph. An introduction that lingers waits for the
+  // context.
+  void introduce(const LaunchCall& call);
+  bool is_lingering() const { return lingering_.has_value(); }
+  void stop_lingering();
 
   // These four need an idle context.
-  void note_footprint(const LaunchCall& call, uint32_t correlation, bool counted);
+  void note_footprint(const LaunchCall& call, uint32_t correlation);
   void sample_launch(double longest_ns, double total_ns);
-  // Gives how many times it ran the kernel.
+  // With tracing paused. Gives how many times it ran the kernel.
   size_t rehearse(const LaunchCall& call, const Signature& signature, uint32_t correlation);
   // Says whether this is the first of the graph's launches to be taken.
   bool sample_graph(CUgraphExec graph);
@@ -40,6 +43,7 @@ class ContextSampling {
   void after_launch(uint32_t correlation);
   void end_pass() { pcs_.reset(); }
   bool in_pass() const { return pcs_.has_value(); }
+  int open_samplers() const { return in_pass() + is_lingering(); }
 
  private:
   struct Graph {
@@ -60,12 +64,9 @@ class ContextSampling {
   const CUcontext context_;
   const uint32_t device_;
   const std::function<void()> free_hardware_;
-  // CUPTI 13.5 cannot disable sampling that was never configured, and does not count a launch after a
-  // rehearsal. So with any release after 13.0, nothing else is done during a counted launch.
-  const bool later_cupti_;
   bool failed_, sampling_launch_ = false;
   std::optional<PcSamplingEnabled> introduction_;
-  std::optional<PcSampler> pcs_, configured_introduction_;
+  std::optional<PcSampler> pcs_, lingering_;
   std::optional<ActivitySampler> activity_;
 
   std::set<uint32_t> rehearsed_;  // signatures

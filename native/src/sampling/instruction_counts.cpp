@@ -59,7 +59,7 @@ class Patching {
     const size_t width = sizes.numOfInstances * std::size(kMetrics);
     std::vector<CUpti_SassMetrics_Data> records(sizes.numOfPatchedInstructionRecords);
     std::vector<CUpti_SassMetrics_InstanceValue> values(records.size() * width);
-    if (values.empty()) return;
+    if (values.empty()) return spool_.report(Problem::NoInstructionCounts, 0, "");
     for (size_t i = 0; i < records.size(); ++i) {
       records[i].structSize = sizeof records[i];
       records[i].pInstanceValues = &values[i * width];

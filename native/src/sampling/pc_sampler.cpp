@@ -32,7 +32,7 @@ PcSamplingEnabled::PcSamplingEnabled(const Cupti& cupti, CUcontext context)
 
 PcSamplingEnabled::~PcSamplingEnabled() {
   CUpti_PCSamplingDisableParams disable{CUpti_PCSamplingDisableParamsSize, nullptr, context_};
-  cupti_.disable_pc_sampling(&disable);
+  if (cupti_.disable_pc_sampling(&disable) == CUPTI_ERROR_INVALID_OPERATION) stuck_ = true;
 }
 
 void PcSampler::Buffer::allocate(size_t reasons) {
@@ -47,10 +47,10 @@ void PcSampler::Buffer::allocate(size_t reasons) {
   data.pPcData = pcs.data();
 }
 
-PcSampler::PcSampler(Services& services, CUcontext context, uint32_t device, double longest_ns,
+PcSampler::PcSampler(Services& services, CUcontext context, uint32_t device, Mode mode, double longest_ns,
                      double total_ns)
     : services_(services), context_(context), enabled_(services.cupti, context) {
-  configure(choose_reasons(), period_for(services.driver, device, longest_ns, total_ns));
+  configure(choose_reasons(), mode, period_for(services.driver, device, longest_ns, total_ns));
   ++open_;
 }
 
@@ -80,14 +80,15 @@ std::vector<uint32_t> PcSampler::choose_reasons() {
   return indices;
 }
 
-void PcSampler::configure(std::vector<uint32_t> reasons, uint32_t period) {
+void PcSampler::configure(std::vector<uint32_t> reasons, Mode mode, uint32_t period) {
   std::vector<CUpti_PCSamplingConfigurationInfo> settings;
   const auto add = [&](CUpti_PCSamplingConfigurationAttributeType type) -> auto& {
     settings.emplace_back().attributeType = type;
     return settings.back().attributeData;
   };
   add(CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_COLLECTION_MODE).collectionModeData = {
-      CUPTI_PC_SAMPLING_COLLECTION_MODE_CONTINUOUS};
+      mode == Mode::Continuous ? CUPTI_PC_SAMPLING_COLLECTION_MODE_CONTINUOUS
+                               : CUPTI_PC_SAMPLING_COLLECTION_MODE_KERNEL_SERIALIZED};
   add(CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_SAMPLING_PERIOD).samplingPeriodData = {period};
   add(CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_HARDWARE_BUFFER_SIZE).hardwareBufferSizeData = {
       kHardwareBufferBytes};

@@ -8,23 +8,31 @@
 
 namespace lanescope {
 
-// CUPTI learns where a function's code lies only at its first launch, and only if sampling is enabled then.
-// That alone costs a millisecond, and disturbs neither tracing nor counting.
+// Around a first launch, this is enough to introduce a function to CUPTI 13.0 and 13.1. It costs a
+// millisecond, and disturbs neither tracing nor counting.
 class PcSamplingEnabled {
  public:
   PcSamplingEnabled(const Cupti& cupti, CUcontext context);
   ~PcSamplingEnabled();
   PcSamplingEnabled(const PcSamplingEnabled&) = delete;
 
+  // CUPTI refused to disable one, and will not start tracing again.
+  static bool is_stuck() { return stuck_; }
+
  private:
+  static inline std::atomic<bool> stuck_ = false;
   const Cupti& cupti_;
   const CUcontext context_;
 };
 
 class PcSampler {
  public:
+  // With the first, a stop takes 2 ms less. The second is for graphs and reruns.
+  enum class Mode { EachLaunch, Continuous };
+
   // The rate is set by the longest launch, and the sum of all, that are to be sampled.
-  PcSampler(Services& services, CUcontext context, uint32_t device, double longest_ns, double total_ns);
+  PcSampler(Services& services, CUcontext context, uint32_t device, Mode mode, double longest_ns,
+            double total_ns);
 
   ~PcSampler() { --open_; }
 
@@ -45,7 +53,7 @@ class PcSampler {
   };
 
   std::vector<uint32_t> choose_reasons();
-  void configure(std::vector<uint32_t> reasons, uint32_t period);
+  void configure(std::vector<uint32_t> reasons, Mode mode, uint32_t period);
   void spool_samples(uint32_t correlation);
 
   static inline std::atomic<int> open_ = 0;

@@ -45,7 +45,7 @@ class Budget {
 
  private:
   // As measured on an H100. Where they are too low, counting stops once the budget is spent.
-  static constexpr double kRoundSeconds = 0.4, kPassSeconds = 0.04, kLaunchSeconds = 0.0017;
+  static constexpr double kRoundSeconds = 0.25, kPassSeconds = 0.03, kLaunchSeconds = 0.002;
 
   const double limit_;
   double spent_ = 0, promised_ = 0;

@@ -17,6 +17,10 @@ constexpr uint32_t kMostFailures = 2;
 // More than a model has layers, if it has few launches in each.
 constexpr size_t kRepetitionsOfMainLoop = 32;
 
+// A loop over a model's parameters: several launches for each layer, of next to no time, and soon over.
+constexpr size_t kShortestSetUpStep = 4, kLongestSetUpStep = 32, kRepetitionsOfLastingLoop = 16;
+constexpr double kLongestSetUpStepNs = 500e3;
+
 constexpr size_t kMostRounds = 16, kMostThreads = 64;
 // By then the threads' merged sequence would have repeated, if it ever does.
 constexpr size_t kRepetitionsWithinThread = 4;
@@ -57,7 +61,7 @@ std::optional<uint32_t> StepScheduler::before_launch(const StepLaunch& launch) {
   for (const RoundPtr& round : rounds_) {
     if (round->thread != kAllThreads && round->thread != launch.thread) continue;
     const Follower::Move move = round->follower.follow(launch.symbol);
-    if (move.broke && !round->finished() && !std::exchange(round->interrupted, true)) ++interrupted_rounds_;
+    if (move.broke) note_break(*round);
     if (round == owner_ && move.broke) {
       ++round->failures;
       end_pass();
@@ -127,6 +131,8 @@ void StepScheduler::survey(Round& round, const std::vector<Sample>& samples) {
     positions.push_back(entry.first);
     seen.push_back(*sample++);
   }
+  round.surveyed_ns = 0;
+  for (const Sample& each : samples) round.surveyed_ns += each.nanoseconds;
   round.wanted.clear();
   for (const auto& [symbol, launches] : by_symbol) {
     const auto& [positions, seen] = launches;
@@ -181,9 +187,23 @@ void StepScheduler::look_for_step(History& history, uint32_t thread) {
     return;
   if (likely_inner_loop(*found)) return;
   std::set<Symbol> symbols = worth_measuring(*found);
-  if (symbols.empty() || too_soon_after_replay(*found, symbols)) return;
+  if (symbols.empty() || too_soon_after_replay(*found, symbols) || likely_set_up(*found)) return;
   symbols = sink_.affordable(found->step, std::move(symbols));
   if (!symbols.empty()) open_round(std::move(*found), thread, symbols);
+}
+
+void StepScheduler::note_break(Round& round) {
+  if (!round.finished() && !std::exchange(round.interrupted, true)) ++interrupted_rounds_;
+  if (std::exchange(round.ever_broke, true)) return;
+  saw_set_up_ |= round.period() >= kShortestSetUpStep && round.surveyed_ns < kLongestSetUpStepNs &&
+                 round.followed < kRepetitionsOfLastingLoop * round.period();
+}
+
+// A program that has one loop in its set-up has more, and each would cost half a second.
+bool StepScheduler::likely_set_up(const Repetition& found) {
+  const size_t period = found.step.size();
+  return saw_set_up_ && period <= kLongestSetUpStep && found.span < kRepetitionsOfLastingLoop * period &&
+         !sink_.is_weighty(found);
 }
 
 // Loops over layers and parameters end too soon to be worth their passes. Each one that did so raises

@@ -35,6 +35,8 @@ class PassSink {
   virtual void keep(const Slot& slot) = 0;
   // Whether a symbol's launches, of which a step has this many, are known to be alike without a survey.
   virtual bool is_uniform(Symbol, size_t /*positions*/) { return false; }
+  // Whether a short loop, in a program that has such loops in its set-up, is worth a round nonetheless.
+  virtual bool is_weighty(const Repetition&) { return false; }
   // Under a budget, nothing may be spent on an inner loop, and only some of a step's symbols can be paid for.
   virtual bool waits_for_main_loop() const { return false; }
   virtual std::set<Symbol> affordable(const std::vector<Symbol>& /*step*/, std::set<Symbol> symbols) {
@@ -66,8 +68,9 @@ class StepScheduler {
     uint64_t last_completed;               // by the scheduler's count of launches
     std::map<size_t, Sample> wanted = {};  // by position, with what the survey saw
     std::set<Symbol> unsteady = {};        // those whose work differed between passes
+    double surveyed_ns = NAN;
     size_t probed_rows = 0;  // not 0 for a round that only looks for a longer period in the work
-    bool may_probe = true, interrupted = false;
+    bool may_probe = true, interrupted = false, ever_broke = false;
     uint32_t turn = 0, failures = 0;
 
     size_t period() const { return follower.step().size(); }
@@ -90,7 +93,9 @@ class StepScheduler {
   void finish(Round& round);
   void finish_probe(Round& probe, const std::vector<Sample>& samples);
   void look_for_step(History& history, uint32_t thread);
+  void note_break(Round& round);
   bool likely_inner_loop(const Repetition& found) const;
+  bool likely_set_up(const Repetition& found);
   std::set<Symbol> worth_measuring(const Repetition& found);
   bool too_soon_after_replay(const Repetition& found, const std::set<Symbol>& symbols);
   Round& open_round(Repetition found, uint32_t thread, const std::set<Symbol>& symbols);
@@ -106,6 +111,7 @@ class StepScheduler {
   std::vector<RoundPtr> rounds_;
   uint64_t launches_ = 0, last_novelty_ = 0;
   uint32_t interrupted_rounds_ = 0;
+  bool saw_set_up_ = false;
 
   StepLaunch current_{};
   RoundPtr owner_;  // the round whose repetition is being counted

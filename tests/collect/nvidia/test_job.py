@@ -143,7 +143,7 @@ def test_each_process_that_used_the_gpu_gets_its_own_file(recordings, tmp_path, 
 
     monkeypatch.setattr(NvidiaJob, "run", replay_two_runs)
     # The recordings name a CUPTI that is not here.
-    monkeypatch.setattr(profile_reader, "_add_counters", lambda *_: ([], []))
+    monkeypatch.setattr(profile_reader, "_add_counters", lambda *_: [])
     done = run("-o", "%h/%p.lsp", "--", "true")
     assert "Saved 2 files" in done.stderr
     profiles = {path.stem: lanescope.load(path) for path in tmp_path.glob("*/*.lsp")}

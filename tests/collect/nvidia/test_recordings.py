@@ -66,6 +66,7 @@ def test_a_torn_spool_gives_what_is_whole_and_never_a_wrong_value(recordings, tm
         (ProblemKind.NO_COUNTERS, 999, "some call failed"),
         (ProblemKind.DROPPED_RANGES, 1200, "1,200 counted launches were discarded"),
         (ProblemKind.DROPPED_RECORDS, 5, "dropped 5 trace records"),
+        (ProblemKind.NO_INSTRUCTION_COUNTS, 0, "no counts by instruction"),
     ],
 )
 def test_a_problem_is_explained_and_the_trace_is_kept(recordings, tmp_path, kind, status, words):
@@ -155,15 +156,6 @@ def test_the_activity_of_kernels_that_a_filter_leaves_out_is_not_given_to_the_re
     assert list(filtered.kernels) == ["multiply_on"]
     levels = [each.value("multiply_on", "sampled__dram_read") for each in (whole, filtered)]
     assert levels[1] == pytest.approx(levels[0], abs=0.01)
-
-
-def test_kernels_that_a_later_cupti_could_not_sample_are_named(recordings, tmp_path, monkeypatch):
-    spool, file = copied(recordings, "rehearsed", tmp_path)
-    content = file.read_bytes()
-    unsampled = b"".join(each for kind, each in blocks(content) if kind != Kind.PC_SAMPLE)
-    file.write_bytes(MAGIC + unsampled.replace(b'"cupti_version": 130001', b'"cupti_version": 130501'))
-    monkeypatch.setattr(profile_reader, "cupti_version", lambda _: 130501)
-    assert "No stall reasons or hot lines for 2 kernels" in Report(lanescope.load(spool)).notes
 
 
 def test_a_spool_from_elsewhere_has_no_local_file_read_into_it(recordings, monkeypatch):

@@ -14,7 +14,7 @@ constexpr uint32_t kPasses = 3;
 // Only odd symbols can be counted, and each always does the same work.
 struct Counters : PassSink {
   Symbols uniform;
-  bool waits = false;
+  bool waits = false, weighty = false;
   std::function<Symbols(Symbols)> pays_for = [](Symbols all) { return all; };
 
   StepScheduler scheduler{*this, kPasses, {0.01, 0}};
@@ -65,6 +65,7 @@ struct Counters : PassSink {
   }
 
   bool is_uniform(Symbol symbol, size_t) override { return uniform.count(symbol); }
+  bool is_weighty(const Repetition&) override { return weighty; }
   bool waits_for_main_loop() const override { return waits; }
   Symbols affordable(const Sequence&, Symbols symbols) override { return pays_for(symbols); }
 };
@@ -131,6 +132,7 @@ SCENARIO(random_programs_in_several_contexts) {
       Sequence step(1 + random() % (loop % 10 ? 8 : 300));
       for (Symbol& symbol : step) symbol = random() % (10 + 4 * loop);
       counters.waits = random() % 4 == 0;
+      counters.weighty = loop % 4;
       counters.run(step, 1 + random() % 24, 1 + random() % 200);
     }
   });
@@ -155,13 +157,13 @@ SCENARIO(budgets_go_to_the_most_time) {
                                                      {7, 9000, true, 1e3},
                                                      {9, 9000, false, 1e3}};
   EXPECT(Budget(0.1).choose(candidates, kPasses).empty());
-  EXPECT(Budget(1.3).choose(candidates, kPasses) == Symbols{5, 7});
+  EXPECT(Budget(1.2).choose(candidates, kPasses) == Symbols{5, 7});
   EXPECT(Budget(3.7).choose(candidates, kPasses) == Symbols{3, 7});
   EXPECT(Budget(1000).choose(candidates, kPasses).size() == candidates.size());
 
   Budget promised(3.7), spent(3.7), none(0);
   EXPECT(!promised.choose(candidates, kPasses).empty() && promised.choose(candidates, kPasses).empty());
-  spent.spend(2.4);
+  spent.spend(2.5);
   EXPECT(!spent.exhausted() && spent.choose(candidates, kPasses) == Symbols{5, 7});
   spent.spend(2);
   none.spend(1e6);

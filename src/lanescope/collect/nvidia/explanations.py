@@ -55,8 +55,6 @@ _IN_GRAPH = (
 _COLLECTIVE = "It is a collective, which would hang if it were rerun or serialised."
 _COUNTERS_FAILED = "Counters could not be collected: see the notes."
 
-_CUPTI_13_1 = 130100
-
 # The measured launches do not stand for the rest when their mean time is off by this factor and this much.
 _UNTYPICAL_FACTOR, _UNTYPICAL_NS = 1.5, 10_000
 
@@ -90,6 +88,8 @@ def explain_problems(problems: Sequence[Problem], profile: Profile) -> Iterator[
                 f"This profile is partial: a kernel failed with CUDA error {problem.status}, and nothing "
                 "ran after it. compute-sanitizer finds the place."
             )
+        elif problem.kind is ProblemKind.NO_INSTRUCTION_COUNTS:
+            yield "CUPTI gave no counts by instruction. Release 13.5 gives none; 13.0 and 13.2 do."
         else:
             dropped[problem.kind] += problem.status
     if count := dropped[ProblemKind.DROPPED_ACTIVITY]:
@@ -197,16 +197,6 @@ def explain_doubts(profile: Profile, groups: Sequence[Group], replay: Replay) ->
         yield (
             f"The counted launches are not typical of {_share(profile, kernels)}, whose launches vary. "
             "`--replay kernel -k NAME` measures them all."
-        )
-
-
-def explain_unsampled(profile: Profile, groups: Sequence[Group]) -> Iterator[str]:
-    later = {profile.launches.kernel[g.row] for g in groups if g.first.reader.cupti_version >= _CUPTI_13_1}
-    if profile.info.get("set") and (kernels := later - set(profile.samples.kernel.tolist())):
-        yield (
-            f"No stall reasons or hot lines for {_share(profile, kernels)}: with a CUPTI later than "
-            "13.0, only "
-            "steps are sampled. Try `--replay step`, or install nvidia-cuda-cupti==13.0.85."
         )
 
 

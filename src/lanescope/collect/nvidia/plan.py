@@ -55,7 +55,6 @@ class PlanReader:
     def __init__(self, description: Description, chip: Chip) -> None:
         self.chip = chip
         self.metrics = description.metrics
-        self.cupti_version = description.cupti_version
         self.passes = len(description.counters)
         self._description = description
         self._samplers = [

@@ -44,12 +44,9 @@ def read_spool(spool: Path, own: bool = False, pids: Collection[int] | None = No
     _describe_run(trace, manifest, own)
     problems = [problem for each in traces for process in each.processes for problem in process.problems]
     notes = [*manifest.notes, *explanations.explain_trace(trace, manifest.filters)]
-    groups: list[Group] = []
     if manifest.counts:
-        groups, more = _add_counters(traces, Replay(manifest.info["replay"]), problems, own)
-        notes += more
+        notes += _add_counters(traces, Replay(manifest.info["replay"]), problems, own)
     add_code(trace, traces[-1], run_folder(spool, runs[-1]), own)
-    notes += explanations.explain_unsampled(profile, groups)
     uncounted = np.array([not manifest.counts or bool(k.unmeasured) for k in profile.kernels], np.bool_)
     notes += add_activity(trace, uncounted)
     add_sites(trace)
@@ -83,10 +80,8 @@ def _describe_run(trace: Trace, manifest: Manifest, own: bool) -> None:
         profile.devices = [with_calibration(device) for device in profile.devices]
 
 
-def _add_counters(
-    traces: Sequence[Trace], replay: Replay, problems: list[Problem], own: bool
-) -> tuple[list[Group], list[str]]:
-    """Returns what was measured and the notes, and adds to `problems`."""
+def _add_counters(traces: Sequence[Trace], replay: Replay, problems: list[Problem], own: bool) -> list[str]:
+    """Returns the notes, and adds to `problems`."""
     trace, profile = traces[0], traces[0].profile
     groups: list[Group] = []
     uneven: set[int] = set()
@@ -105,7 +100,7 @@ def _add_counters(
         for row, counted in runs[0].by_row.items():
             profile.launches.duration_ns[row] = counted.duration_ns
         _add_metrics(profile, groups, replay)
-    return groups, [
+    return [
         *explanations.explain_unmeasured(trace, groups, replay, problems, uneven),
         *explanations.explain_doubts(profile, groups, replay),
     ]

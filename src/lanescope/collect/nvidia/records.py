@@ -60,6 +60,7 @@ class ProblemKind(IntEnum):
     NO_ACTIVITY = 8
     DROPPED_ACTIVITY = 9
     GPU_FAULT = 10
+    NO_INSTRUCTION_COUNTS = 11
 
 
 def _layout(wide: str, narrow: str, *more: tuple[str, Any]) -> np.dtype[Any]:

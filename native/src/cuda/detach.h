@@ -1,0 +1,11 @@
+// Detaches CUPTI from the process, so that its next call attaches it afresh.
+#pragma once
+
+#include "cuda/api.h"
+
+namespace lanescope {
+
+// Throws, and changes nothing, if another tool is subscribed.
+void detach_cupti(const Cupti& cupti, const Driver& driver);
+
+}  // namespace lanescope
