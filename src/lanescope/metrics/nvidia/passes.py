@@ -5,10 +5,12 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from ctypes import c_char_p, c_uint8, c_uint32, c_void_p
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from lanescope.metrics.nvidia.chip import Chip
 from lanescope.metrics.nvidia.perfworks import PerfworksError, raw_requests
+from lanescope.metrics.nvidia.plan_cache import remembered
 from lanescope.model.errors import LanescopeError
 
 DURATION = "gpu__time_duration.sum"
@@ -20,9 +22,12 @@ _PATCHED_SENTINEL = "smsp__sass_inst_executed.sum"
 
 # For each pass. Looking at every counter each time would take minutes for a wide pattern.
 _MOST_CONSIDERED = 160
+_QUICKLY_PLANNED = 64
 
 # On GH100, these are the only metrics that cannot be had from sums over the instances.
 _BY_INSTANCE = re.compile(r"\.(min|max)\b|mio2rf_writeback_active")
+
+Layout = tuple[list[str], str | None]  # a pass's raw counters, and its sentinel
 
 
 @dataclass(frozen=True)
@@ -59,10 +64,16 @@ def plan_passes(chip: Chip, metrics: Sequence[str], together: Sequence[Sequence[
     wanted = _raw_counters(chip, [*metrics, DURATION])
     _refuse_uncountable(chip, metrics)
     units = [_raw_counters(chip, group) for group in (*together, *([metric] for metric in metrics))]
-    layouts = [_pack(chip, wanted, sentinels, sorted(units, key=len, reverse=True))]
-    if len(wanted) <= 2 * _MOST_CONSIDERED and len(layouts[0]) > count_passes(chip, metrics):
-        layouts.append(_pack(chip, wanted, sentinels, []))
-    passes = min(layouts, key=len)
+
+    def lay_out() -> list[Layout]:
+        layouts = [_pack(chip, wanted, sentinels, sorted(units, key=len, reverse=True))]
+        if len(wanted) <= 2 * _MOST_CONSIDERED and len(layouts[0]) > count_passes(chip, metrics):
+            layouts.append(_pack(chip, wanted, sentinels, []))
+        return min(layouts, key=len)
+
+    question, makers = [chip.name, wanted, units], [chip.perfworks.path, Path(__file__)]
+    layout = remembered(question, makers, lay_out) if len(wanted) > _QUICKLY_PLANNED else lay_out()
+    passes = [Pass(tuple(counters), sentinel, _image(chip, counters)) for counters, sentinel in layout]
     # Step replay counts the most launches in the first pass, so that should be a light one.
     passes.sort(key=lambda each: (each.may_patch_code, len(each.counters)))
     with _Config(chip) as config:
@@ -85,9 +96,9 @@ def _refuse_uncountable(chip: Chip, metrics: Sequence[str]) -> None:
                 raise LanescopeError(f"{chip.name} cannot count {metric} for a kernel. Leave it out.")
 
 
-def _pack(chip: Chip, wanted: list[str], sentinels: list[str], units: list[list[str]]) -> list[Pass]:
+def _pack(chip: Chip, wanted: list[str], sentinels: list[str], units: list[list[str]]) -> list[Layout]:
     """Fill one pass at a time: whole units first, then single counters in the scheduler's own order."""
-    passes: list[Pass] = []
+    passes: list[Layout] = []
     left = list(wanted)
     timer = chip.raw_counters(DURATION)
     while left:
@@ -103,10 +114,7 @@ def _pack(chip: Chip, wanted: list[str], sentinels: list[str], units: list[list[
             raise LanescopeError(
                 f"CUPTI cannot schedule these metrics on {chip.name}. Ask for fewer at once."
             )
-        with _Config(chip) as config:
-            config.add(chosen)
-            config.finish()
-            passes.append(Pass(tuple(chosen), sentinel, config.image()))
+        passes.append((chosen, sentinel))
         left = [counter for counter in left if counter not in chosen]
     return passes
 
@@ -129,11 +137,15 @@ def _fill(
     return list(chosen)
 
 
-def _first_pass(chip: Chip, counters: list[str]) -> list[str]:
+def _image(chip: Chip, counters: list[str]) -> bytes:
     with _Config(chip) as config:
         config.add(counters)
         config.finish()
-        image = config.image()
+        return config.image()
+
+
+def _first_pass(chip: Chip, counters: list[str]) -> list[str]:
+    image = _image(chip, counters)
     names = (c_char_p * (len(counters) + 64))()
     found = chip.perfworks.call(
         "Config_GetRawCounters", config=image, size=len(image), index=0, names=names, count=len(names)
