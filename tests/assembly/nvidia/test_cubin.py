@@ -152,12 +152,14 @@ def test_tritons_inlined_calls_are_recovered_from_its_cache(tmp_path, monkeypatc
 
     bare = Cubin((FIXTURES / "triton/softmax.cubin").read_bytes())
     assert "standard.py" in dict(places(bare))
-    shutil.copytree(FIXTURES / "triton", tmp_path / "triton/0/KEY")
+    (tmp_path / "triton/0").mkdir(parents=True)
+    os.utime(tmp_path / "triton/0", (0, 0))
     monkeypatch.setenv("TORCHINDUCTOR_CACHE_DIR", str(tmp_path))
     monkeypatch.setenv("TRITON_CACHE_DIR", str(tmp_path / "absent"))
-    triton_cache._entries.cache_clear()
+    monkeypatch.setenv("TRITON_HOME", str(tmp_path))
+    assert triton_cache.with_inlining(bare) is bare
+    shutil.copytree(FIXTURES / "triton", tmp_path / "triton/0/KEY")
     assert places(triton_cache.with_inlining(bare)) == {("softmax.py", line) for line in range(6, 13)}
-    triton_cache._entries.cache_clear()
 
 
 @settings(max_examples=300)

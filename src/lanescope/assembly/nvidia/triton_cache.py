@@ -10,7 +10,8 @@ import re
 import tempfile
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
-from functools import cache
+from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path, PurePath
 
 from lanescope.assembly.code import Frame
@@ -20,6 +21,7 @@ from lanescope.assembly.nvidia.trimming import trim
 from lanescope.assembly.sources import read_source
 
 _CALLER = re.compile(r"@\[ (.+?):(\d+)(?::\d+)?(?= )")
+_LONGEST_STEM = 150  # Triton cuts a kernel's name to this for its files
 _NEWEST = 2000  # entries of a cache that are searched
 
 
@@ -32,7 +34,7 @@ def with_inlining(cubin: Cubin, beside: Path | None = None) -> Cubin:
     if not frames or any(len(chain) > 1 for chain in frames.values()):
         return cubin
     origins = LineTable(cubin, ".nv_debug_line_sass").numbers(section)
-    if not origins or not (ptx := _ptx(cubin, kernels[0], [beside] if beside else _cached(kernels[0]))):
+    if not origins or not (ptx := _ptx(cubin, kernels[0], [beside] if beside else cached_cubins(kernels[0]))):
         return cubin
     calls = list(_calls(ptx, {PurePath(path).name: path for path in stamps}))
     starts, whole = sorted(frames), {}
@@ -70,13 +72,17 @@ def _ptx(cubin: Cubin, symbol: str, candidates: Iterable[Path]) -> str | None:
     return None
 
 
-def _cached(symbol: str) -> Iterator[Path]:
-    return (entry / f"{PurePath(symbol).name[:150]}.cubin" for entry in _entries())
+def cached_cubins(symbol: str) -> Iterator[Path]:
+    """Where Triton and torch.compile may have left the kernel, the newest first."""
+    stamps = []
+    for folder in _folders():
+        with suppress(OSError):
+            stamps.append((folder, folder.stat().st_mtime_ns))
+    name = f"{PurePath(symbol).name[:_LONGEST_STEM]}.cubin"
+    return (entry / name for entry in _entries(tuple(stamps)))
 
 
-@cache
-def _entries() -> list[Path]:
-    """Of Triton's cache and torch.compile's, the newest first."""
+def _folders() -> list[Path]:
     given = os.environ.get
     try:
         inductor = given("TORCHINDUCTOR_CACHE_DIR") or Path(
@@ -84,9 +90,16 @@ def _entries() -> list[Path]:
         )
     except (KeyError, OSError):
         inductor = Path(tempfile.gettempdir(), f"torchinductor_uid_{os.getuid()}")
-    own = given("TRITON_CACHE_DIR") or os.path.expanduser(f"{given('TRITON_HOME') or '~'}/.triton/cache")  # noqa: PTH111
+    usual = Path(os.path.expanduser(f"{given('TRITON_HOME') or '~'}/.triton/cache"))  # noqa: PTH111
+    # torch.compile sets the variable when it first runs, so earlier kernels are in the usual place.
+    return [Path(given("TRITON_CACHE_DIR") or usual), usual, *Path(inductor, "triton").glob("*")]
+
+
+@lru_cache(1)
+def _entries(stamps: tuple[tuple[Path, int], ...]) -> list[Path]:
+    """A folder's stamp changes when a kernel is added, as between two cells of a notebook."""
     times: dict[Path, float] = {}
-    for folder in (Path(own), *Path(inductor, "triton").glob("*")):
+    for folder, _ in stamps:
         try:
             times |= {entry: entry.stat().st_mtime for entry in folder.iterdir()}
         except OSError:
