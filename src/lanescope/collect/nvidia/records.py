@@ -203,3 +203,12 @@ class ProcessRecords:
         else:
             reader.numbers("Q")
             self.finished = True
+
+
+def look_up(keys: Records, values: Records, wanted: Records, otherwise: float) -> Records:
+    """The value of each wanted key."""
+    if not len(keys):
+        return np.full(len(wanted), otherwise)
+    order = np.argsort(keys, kind="stable")
+    found = order[np.searchsorted(keys, wanted, sorter=order).clip(max=len(keys) - 1)]
+    return np.where(keys[found] == wanted, values[found], otherwise)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lanescope.collect.nvidia.records import Kind
+from lanescope.collect.nvidia.records import Kind, look_up
 from lanescope.collect.nvidia.trace import Trace
 from lanescope.model.tables import UNKNOWN, CallSites
 
@@ -17,12 +17,9 @@ def add_sites(trace: Trace) -> None:
         if not len(records):
             continue
         own = np.flatnonzero(trace.process_index == index)
-        records = records[np.argsort(records["correlation"], kind="stable")]
-        records = records[
-            np.searchsorted(records["correlation"], launches.correlation[own]).clip(max=len(records) - 1)
-        ]
-        matched = records["correlation"] == launches.correlation[own]
-        packed = np.stack([records[name][matched] for name in _FIELDS], axis=1)
+        places = look_up(records["correlation"], np.arange(len(records)), launches.correlation[own], UNKNOWN)
+        matched = places != UNKNOWN
+        packed = np.stack([records[name][places[matched]] for name in _FIELDS], axis=1)
         distinct, inverse = np.unique(packed.view(f"V{packed.itemsize * len(_FIELDS)}"), return_inverse=True)
         found = []
         for operator, file, line, backward in distinct.view(packed.dtype).reshape(-1, len(_FIELDS)).tolist():

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from lanescope.collect.nvidia.records import SHAPE, Kind, ProcessRecords, Records
+from lanescope.collect.nvidia.records import SHAPE, Kind, ProcessRecords, Records, look_up
 from lanescope.collect.request import Filters
 from lanescope.model.demangle import demangle
 from lanescope.model.patterns import kernel_pattern
@@ -56,16 +56,7 @@ class Trace:
         self.profile.transfers = _by_start(Transfers.concatenate(transfers))
         self.profile.calls = _by_start(Calls.concatenate(calls))
 
-        # Within a process launch order is known; between processes only time can say.
-        order = np.argsort(
-            _joined([np.fmax.accumulate(each[0].start_ns) for each in launches]), kind="stable"
-        )
-        self.profile.launches = Launches.concatenate([each[0] for each in launches]).take(order)
-        self.counted: Flags = _joined([each[1] for each in launches]).astype(bool)[order]
-        self.in_graph: Flags = _joined([each[2] for each in launches]).astype(bool)[order]
-        self.process_index: Ints = np.repeat(np.arange(len(launches)), [len(each[0]) for each in launches])[
-            order
-        ]
+        self.profile.launches, self.counted, self.in_graph, self.process_index = _interleaved(launches)
 
     def adopt_kernels(self, counted: "Trace") -> None:
         """A run that counted has the driver's exact figures for each kernel."""
@@ -95,10 +86,10 @@ class Trace:
         events = process.table(Kind.RANGE)
         opens, closes = events[events["event"] != _CLOSE], events[events["event"] == _CLOSE]
         start = opens["time"].astype(np.int64) - self.origin_ns
-        end = _look_up(closes["id"], closes["time"].astype(np.int64) - self.origin_ns, opens["id"], np.nan)
+        end = look_up(closes["id"], closes["time"].astype(np.int64) - self.origin_ns, opens["id"], np.nan)
         instant = opens["event"] == _MARK
         end[instant] = start[instant]
-        parent = _look_up(opens["id"], np.arange(len(opens)), opens["parent"], UNKNOWN)
+        parent = look_up(opens["id"], np.arange(len(opens)), opens["parent"], UNKNOWN)
         # A range that outlives the one it began in overlaps it, and is not part of it.
         closing = np.where(np.isnan(end), np.inf, end)
         nested = (parent != UNKNOWN) & (closing <= closing[parent])
@@ -118,7 +109,7 @@ class Trace:
     ) -> tuple[Launches, Flags, Flags]:
         """With which were counted, and which came from a graph."""
         calls, signatures = process.table(Kind.LAUNCH), process.table(Kind.SIGNATURE)
-        calls_signature = _look_up(signatures["id"], np.arange(len(signatures)), calls["signature"], UNKNOWN)
+        calls_signature = look_up(signatures["id"], np.arange(len(signatures)), calls["signature"], UNKNOWN)
         traced = process.table(Kind.KERNEL)
         # Counted launches are not traced, so their calls stand in for the trace's records.
         untraced = (calls_signature != UNKNOWN) & ~np.isin(calls["correlation"], traced["correlation"])
@@ -129,11 +120,10 @@ class Trace:
             calls["stream"][untraced],
         )
         stand_ins["shape"] = signatures["shape"][calls_signature[untraced]]
-        records = np.concatenate([traced, stand_ins])
-        records = records[np.lexsort((records["start"], records["correlation"]))]
+        records = _in_launch_order(np.concatenate([traced, stand_ins]) if len(stand_ins) else traced)
 
         def of_call(values: Records, otherwise: int) -> Records:
-            return _look_up(calls["correlation"], values.astype(np.int64), records["correlation"], otherwise)
+            return look_up(calls["correlation"], values.astype(np.int64), records["correlation"], otherwise)
 
         filters = self._filters
         # A kernel with no launch call, as when the GPU launched it, has no place in a count or a range.
@@ -147,7 +137,7 @@ class Trace:
         indices = self._kernels(described["shape"], process, devices)
         self.collectives.update(indices[described["collective"] > 0].tolist())
         kernel = np.full(len(records), UNKNOWN)
-        kernel[chosen] = self._kernels(records["shape"][chosen], process, devices)
+        kernel[chosen] = self._kernels(_where(chosen, records["shape"]), process, devices)
         keep = kernel != UNKNOWN
         if len(process.table(Kind.ACTIVITY)):
             self.unselected.append(self._as_other_work(records[~keep], devices))
@@ -159,11 +149,11 @@ class Trace:
             **self.times(records),
             process=np.full(len(records), process.pid),
             stream=np.where(records["stream"] > 0, records["stream"].astype(np.int64), UNKNOWN),
-            marker=_look_up(range_ids, rows, of_call(calls["range"], 0), UNKNOWN),
+            marker=look_up(range_ids, rows, of_call(calls["range"], 0), UNKNOWN),
             correlation=records["correlation"],
             disturbed=counted | _during_passes(records, process.table(Kind.DISTURBANCE)),
         )
-        return launches.take(keep), counted[keep], records["graph"][keep] > 0
+        return launches if keep.all() else launches.take(keep), counted[keep], records["graph"][keep] > 0
 
     def _as_other_work(self, records: Records, devices: dict[int, int]) -> Transfers:
         kinds = np.array([f"kernel {n}" for n in range(_MOST_OTHER_KINDS)], object)
@@ -171,7 +161,7 @@ class Trace:
         return Transfers(
             kind=kinds[_distinct(records["shape"])[1] % len(kinds)],
             **self.times(records),
-            device=_look_up(np.array([*devices]), np.array([*devices.values()]), own, UNKNOWN),
+            device=look_up(np.array([*devices]), np.array([*devices.values()]), own, UNKNOWN),
         )
 
     def _kernels(self, shapes: Records, process: ProcessRecords, devices: dict[int, int]) -> Ints:
@@ -208,7 +198,7 @@ class Trace:
             kind=_texts(records["kind"], _TRANSFER_KINDS, "copy"),
             **self.times(records),
             process=np.full(len(records), process.pid),
-            device=_look_up(np.array([*devices]), np.array([*devices.values()]), records["device"], UNKNOWN),
+            device=look_up(np.array([*devices]), np.array([*devices.values()]), records["device"], UNKNOWN),
             stream=records["stream"],
             bytes=records["bytes"],
         )
@@ -232,9 +222,32 @@ class Trace:
         )
 
 
+def _interleaved(parts: Sequence[tuple[Launches, Flags, Flags]]) -> tuple[Launches, Flags, Flags, Ints]:
+    """Each process's launches and flags as one, and the process of each row."""
+    processes = np.repeat(np.arange(len(parts)), [len(each[0]) for each in parts])
+    filled = [each for each in parts if len(each[0])]
+    if len(filled) == 1:
+        return *filled[0], processes
+    # Within a process launch order is known; between processes only time can say.
+    order = np.argsort(_joined([np.fmax.accumulate(each[0].start_ns) for each in parts]), kind="stable")
+    counted = _joined([each[1] for each in parts]).astype(bool)[order]
+    in_graph = _joined([each[2] for each in parts]).astype(bool)[order]
+    return Launches.concatenate([each[0] for each in parts]).take(order), counted, in_graph, processes[order]
+
+
+def _in_launch_order(records: Records) -> Records:
+    """A long trace usually is already, and a copy of it would take gigabytes."""
+    calls = records["correlation"]
+    return records if (calls[1:] > calls[:-1]).all() else records[np.lexsort((records["start"], calls))]
+
+
+def _where(chosen: Flags, records: Records) -> Records:
+    return records if chosen.all() else records[chosen]
+
+
 def _distinct(shapes: Records) -> tuple[Ints, Ints]:
     """The row where each shape first occurs, in order, and each row's place among those."""
-    words = np.ascontiguousarray(shapes).view(np.uint64).reshape(len(shapes), SHAPE.itemsize // 8)
+    words = shapes.view([("words", np.uint64, SHAPE.itemsize // 8)])["words"]
     # Sorting a hash is far quicker than sorting the shapes, which is left for when two collide.
     keys = np.zeros(len(words), np.uint64)
     for column in words.T:
@@ -244,14 +257,6 @@ def _distinct(shapes: Records) -> tuple[Ints, Ints]:
         _, firsts, inverse = np.unique(words, axis=0, return_index=True, return_inverse=True)
     order = np.argsort(firsts)
     return firsts[order], np.argsort(order)[inverse.ravel()]
-
-
-def _look_up(keys: Records, values: Records, wanted: Records, otherwise: float) -> Records:
-    if not len(keys):
-        return np.full(len(wanted), otherwise)
-    order = np.argsort(keys, kind="stable")
-    found = order[np.searchsorted(keys, wanted, sorter=order).clip(max=len(keys) - 1)]
-    return np.where(keys[found] == wanted, values[found], otherwise)
 
 
 def _texts(numbers: Records, texts: dict[int, str], otherwise: str = "") -> Texts:
