@@ -27,7 +27,8 @@ def compare(runs: list[Figures], plains: list[Figures]) -> None:
     print(f"added to the whole program: {median(runs, 'work_s') - median(plains, 'work_s'):.2f} s")
     after, before = (1000 * median(each, "last_steps_s") for each in (runs, plains))
     print(f"the last steps: {after:.2f} ms, against {before:.2f} ms")
-    print(f"added to the program's peak memory: {median(runs, 'peak_mb') - median(plains, 'peak_mb'):.0f} MB")
+    memory = median(runs, "loop_peak_mb") - median(plains, "loop_peak_mb")
+    print(f"added to the program's peak memory: {memory:.0f} MB")
     print(f"lanescope's own peak memory: {median(runs, 'lanescope_peak_mb'):.0f} MB")
     print(f"from the program's exit to the end of the summary: {median(runs, 'summary_s'):.2f} s")
     print(
