@@ -309,7 +309,7 @@ bool ContextCounters::is_weighty(const Repetition& found) {
     step_ns += ns;
     unknown |= is_exact(symbol) && !ns && awaited_symbols_.insert(symbol).second;
   }
-  awaits_times_ = unknown && wait_until_idle();
+  if (unknown && wait_until_idle()) awaits_times_ = true;
   // Under `auto` the layers of a model may be all the repetition that there is.
   const bool layers_count = services_.settings.replay == LANESCOPE_REPLAY_AUTO;
   return step_ns * found.span / found.step.size() >= (layers_count ? kWeightyLayersNs : kWeightyLoopNs);

@@ -110,17 +110,17 @@ bool LaunchWatcher::leave(const CUpti_CallbackData& call) noexcept {
   if (!in_flight_ || in_flight_->record.correlation != call.correlationId) return false;
   const std::unique_ptr<InFlight> launch(std::exchange(in_flight_, nullptr));
   try {
-    launch->watcher->finish(*launch, *static_cast<CUresult*>(call.functionReturnValue));
+    launch->watcher->finish(*launch, *static_cast<CUresult*>(call.functionReturnValue) == CUDA_SUCCESS);
   } catch (const std::exception&) {
     // Out of memory: the record is lost, and the program goes on.
   }
   return true;
 }
 
-void LaunchWatcher::finish(InFlight& launch, CUresult result) {
-  const bool launched = result == CUDA_SUCCESS;
+void LaunchWatcher::finish(InFlight& launch, bool launched) {
   // The context was idle and sound before a launch that was to be counted, so a fault is this kernel's.
-  if (launched || (launch.ran_alone && is_kernel_fault(result))) services_.spool.write(launch.record);
+  if (launched || (launch.ran_alone && is_kernel_fault(services_.driver.synchronize())))
+    services_.spool.write(launch.record);
   if (!launch.counting) return;
   ContextCounters& counters = *launch.counters;
   if (!launch.turn) {

@@ -47,7 +47,7 @@ class LaunchWatcher {
   using Contexts = std::map<CUcontext, std::shared_ptr<ContextCounters>>;
 
   void start_counting(InFlight& launch);
-  void finish(InFlight& launch, CUresult result);
+  void finish(InFlight& launch, bool launched);
   Contexts all_counters();
   bool is_captured(CUstream stream) const;
   std::shared_ptr<ContextCounters> counters_of(CUcontext context, uint32_t device);
