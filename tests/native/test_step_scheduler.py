@@ -229,3 +229,10 @@ def test_after_one_loop_of_the_set_up_only_the_step_is_counted(schedule):
 )
 def test_a_second_loop_is_still_measured(schedule, first, second):
     assert {launch.symbol for launch in second} <= set(schedule(first + second, passes=5).best)
+
+
+@pytest.mark.parametrize("passes", [2, 3, 5])
+def test_a_loop_that_resumes_is_not_taken_for_set_up(schedule, passes):
+    step, evaluation = [Launch(1, 99), Launch(2), Launch(1, 999), Launch(3)], [Launch(1, 99), Launch(4)]
+    warm_up = [Launch(1, 1), Launch(5, 1)] * 3
+    assert {1, 2, 3, 4} <= set(schedule(warm_up + (step * 4 + evaluation) * 15, passes).best)

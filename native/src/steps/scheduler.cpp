@@ -74,6 +74,8 @@ std::optional<uint32_t> StepScheduler::before_launch(const StepLaunch& launch) {
       round->followed += round->period();
       round->last_completed = launches_;
       round->failures = 0;
+      // It was only interrupted, as by an evaluation.
+      set_up_loops_ -= std::exchange(round->taken_for_set_up, false);
     }
   }
   if (!owner_ && starter) owner_ = *starter, owners_move = starters_move;
@@ -195,14 +197,15 @@ void StepScheduler::look_for_step(History& history, uint32_t thread) {
 void StepScheduler::note_break(Round& round) {
   if (!round.finished() && !std::exchange(round.interrupted, true)) ++interrupted_rounds_;
   if (std::exchange(round.ever_broke, true)) return;
-  saw_set_up_ |= round.period() >= kShortestSetUpStep && round.surveyed_ns < kLongestSetUpStepNs &&
-                 round.followed < kRepetitionsOfLastingLoop * round.period();
+  round.taken_for_set_up = round.period() >= kShortestSetUpStep && round.surveyed_ns < kLongestSetUpStepNs &&
+                           round.followed < kRepetitionsOfLastingLoop * round.period();
+  set_up_loops_ += round.taken_for_set_up;
 }
 
 // A program that has one loop in its set-up has more, and each would cost half a second.
 bool StepScheduler::likely_set_up(const Repetition& found) {
   const size_t period = found.step.size();
-  return saw_set_up_ && period <= kLongestSetUpStep && found.span < kRepetitionsOfLastingLoop * period &&
+  return set_up_loops_ && period <= kLongestSetUpStep && found.span < kRepetitionsOfLastingLoop * period &&
          !sink_.is_weighty(found);
 }
 

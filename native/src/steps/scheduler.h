@@ -70,7 +70,7 @@ class StepScheduler {
     std::set<Symbol> unsteady = {};        // those whose work differed between passes
     double surveyed_ns = NAN;
     size_t probed_rows = 0;  // not 0 for a round that only looks for a longer period in the work
-    bool may_probe = true, interrupted = false, ever_broke = false;
+    bool may_probe = true, interrupted = false, ever_broke = false, taken_for_set_up = false;
     uint32_t turn = 0, failures = 0;
 
     size_t period() const { return follower.step().size(); }
@@ -110,8 +110,7 @@ class StepScheduler {
   std::map<uint32_t, History> histories_;  // by thread
   std::vector<RoundPtr> rounds_;
   uint64_t launches_ = 0, last_novelty_ = 0;
-  uint32_t interrupted_rounds_ = 0;
-  bool saw_set_up_ = false;
+  uint32_t interrupted_rounds_ = 0, set_up_loops_ = 0;
 
   StepLaunch current_{};
   RoundPtr owner_;  // the round whose repetition is being counted
