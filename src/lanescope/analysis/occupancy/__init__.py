@@ -1,6 +1,7 @@
 """How many warps of a kernel fit on a unit at once, and what stops more from fitting."""
 
 from lanescope.analysis.occupancy.curves import Curve, best_block_size, curves, largest_fitting
+from lanescope.analysis.occupancy.intel import intel_limits
 from lanescope.analysis.occupancy.limits import Limits, limits_for, limits_of
 from lanescope.analysis.occupancy.theoretical import (
     Limiter,
@@ -21,6 +22,7 @@ __all__ = [
     "best_block_size",
     "curves",
     "fit",
+    "intel_limits",
     "largest_fitting",
     "limits_for",
     "limits_of",

@@ -27,6 +27,7 @@ class Limits:
     barriers: int | None = None  # where blocks draw theirs from a common pool
     max_threads: int = 1024  # per block
     units: int | None = None  # on the device
+    shared_sizes: tuple[int, ...] = ()  # where a block gets the least of these that is enough
 
     @property
     def max_warps(self) -> int:

@@ -91,7 +91,8 @@ def fit(limits: Limits, resources: Resources) -> Occupancy:
         blocks[Limiter.SCALAR_REGISTERS] = limits.schedulers * per_scheduler // warps
     if (shared := resources.shared_bytes + limits.reserved_shared_bytes) > 0:
         launchable = resources.shared_bytes <= limits.max_shared_bytes
-        allocated = _round_up(shared, limits.shared_granule)
+        rounded = _round_up(shared, limits.shared_granule)
+        allocated = next((size for size in limits.shared_sizes if size >= shared), rounded)
         blocks[Limiter.SHARED] = limits.shared_bytes // allocated if launchable else 0
     if limits.barriers and resources.barriers > 1:
         blocks[Limiter.BARRIERS] = limits.barriers // resources.barriers

@@ -182,13 +182,16 @@ def _codes(found: Sequence[Found]) -> list[KernelCode]:
 def _add_occupancy(listing: Listing, chip: str | None) -> None:
     held = listing.resources
     warp_size = int(held.attributes.get("warp_size", 0)) or None
-    limits = (occupancy.limits_for(chip, warp_size) if chip else None) or occupancy.limits_for(
-        listing.arch, warp_size
+    limits = (
+        occupancy.intel_limits(listing.arch, warp_size)
+        or occupancy.limits_for(chip or "", warp_size)
+        or occupancy.limits_for(listing.arch, warp_size)
     )
     if limits is None:
         return
-    # The largest block is every compiler's default bound, which says nothing of the launch.
-    listing.block_known = 0 < (held.block_threads or 0) < limits.max_threads
+    # The largest block is the default bound, which says nothing of the launch. Intel's is a required size.
+    is_default = (held.block_threads or 0) >= limits.max_threads and listing.vendor != "intel"
+    listing.block_known = bool(held.block_threads) and not is_default
     threads = held.block_threads if listing.block_known and held.block_threads else 256
     kernel = Kernel(
         "",
