@@ -1,4 +1,5 @@
 import os
+import tarfile
 from pathlib import Path
 
 import pytest
@@ -16,6 +17,19 @@ def own_cache_folder(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
         yield
+
+
+@pytest.fixture(scope="session")
+def unpack(tmp_path_factory):
+    """Gives a new folder with an archive's contents."""
+
+    def into_folder(path):
+        folder = tmp_path_factory.mktemp("unpacked")
+        with tarfile.open(path) as archive:
+            archive.extractall(folder, filter="data")
+        return folder
+
+    return into_folder
 
 
 @pytest.fixture(scope="session")

@@ -8,7 +8,6 @@ import json
 import re
 import socket
 import sys
-import tarfile
 from pathlib import Path
 
 import pytest
@@ -36,11 +35,8 @@ def runner(tmp_path, request):
 
 
 @pytest.fixture(scope="module")
-def recordings(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("workloads")
-    with tarfile.open(Path(__file__).with_name("workloads.tar.xz")) as archive:
-        archive.extractall(folder, filter="data")
-    return folder
+def recordings(unpack):
+    return unpack(Path(__file__).with_name("workloads.tar.xz"))
 
 
 def listed(report, pattern, part):

@@ -1,6 +1,5 @@
 """Against real run-to-run noise: fixtures/loop.cu, recorded six times on one H100."""
 
-import tarfile
 from itertools import permutations, product
 from pathlib import Path
 
@@ -22,10 +21,8 @@ VERDICTS = {
 
 
 @pytest.fixture(scope="module")
-def runs(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("recordings")
-    with tarfile.open(Path(__file__).parent / "fixtures" / "recordings.tar.xz") as archive:
-        archive.extractall(folder, filter="data")
+def runs(unpack):
+    folder = unpack(Path(__file__).parent / "fixtures" / "recordings.tar.xz")
     return {path.stem: store.read(path) for path in folder.iterdir()}
 
 

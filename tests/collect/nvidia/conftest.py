@@ -1,13 +1,9 @@
-import tarfile
 from pathlib import Path
 
 import pytest
 
 
 @pytest.fixture(scope="session")
-def recordings(tmp_path_factory):
+def recordings(unpack):
     """Spools that tests/gpu/test_scenarios.py made on an H100."""
-    folder = tmp_path_factory.mktemp("recordings")
-    with tarfile.open(Path(__file__).with_name("recordings.tar.xz")) as archive:
-        archive.extractall(folder, filter="data")
-    return folder
+    return unpack(Path(__file__).with_name("recordings.tar.xz"))

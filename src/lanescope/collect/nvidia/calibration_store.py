@@ -10,6 +10,7 @@ from datetime import date
 from pathlib import Path
 
 from lanescope.model.errors import LanescopeError
+from lanescope.model.folders import cache_folder
 from lanescope.model.profile import Attributes, Device
 
 _PEAK = re.compile(r"measured_\w+_per_second")
@@ -21,8 +22,7 @@ def calibration_file(device: Device) -> Path | None:
     identity = str(device.attributes.get("uuid", ""))
     if not re.fullmatch(r"GPU-[0-9a-f-]+", identity):
         return None
-    cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111 (never raises)
-    return Path(cache, "lanescope", "peaks", f"{identity}.json")
+    return cache_folder() / "peaks" / f"{identity}.json"
 
 
 def save_calibration(device: Device, measured: Mapping[str, float]) -> Path:

@@ -3,20 +3,20 @@
 import gzip
 import hashlib
 import json
-import os
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from lanescope.model.folders import cache_folder
+
 
 def remembered(question: Any, makers: list[Path], make: Callable[[], Any]) -> Any:
     """What `make` gives, in plain JSON values. An answer holds until one of the `makers` changes."""
     stamps = [(str(path), (stat := path.stat()).st_size, stat.st_mtime_ns) for path in makers]
     digest = hashlib.sha256(json.dumps([question, stamps]).encode()).hexdigest()
-    cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111 (never raises)
-    path = Path(cache, "lanescope", "plans", f"{digest[:32]}.json.gz")
+    path = cache_folder() / "plans" / f"{digest[:32]}.json.gz"
     # gzip's checksum exposes a file that is damaged, or that another process is still writing.
     with suppress(OSError, EOFError, ValueError, zlib.error):
         return json.loads(gzip.decompress(path.read_bytes()))
