@@ -1,9 +1,9 @@
 """Record the ladders and the badly tuned Triton kernels with default flags, and score the first findings.
 
-usage: python benchmarks/ladders.py FOLDER
+usage: python benchmarks/ladders.py [FOLDER]
 
-It records the profiles that FOLDER lacks, which needs an NVIDIA GPU, nvcc, PyTorch and Triton. A full folder
-is scored anywhere. The exit status is 1 if a target is missed.
+It records the profiles that FOLDER lacks, which needs an NVIDIA GPU, nvcc, PyTorch and Triton. Without
+FOLDER it scores the recordings that the tests use. The exit status is 1 if a target is missed.
 """
 
 import argparse
@@ -11,10 +11,14 @@ import csv
 import re
 import subprocess
 import sys
-from collections.abc import Iterator
+import tarfile
+import tempfile
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+
+from turns import Job, take_turns
 
 from lanescope.analysis.finding import Finding
 from lanescope.analysis.kernel.results import KernelResults
@@ -22,6 +26,8 @@ from lanescope.analysis.summary import Summary
 from lanescope.api.loading import load
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
+RECORDINGS = EXAMPLES.parent / "tests/examples/ladders.tar.xz"
+Launch = tuple[str, ...]  # a Triton example, and any arguments that replace its own
 # A rung that gains less is no fix that a finding should name.
 LEAST_STEP = 1.1
 # The same build differs by about this much from run to run.
@@ -41,29 +47,59 @@ class Score:
         return self.named and 0.5 <= self.estimated / self.measured <= 2
 
 
-@cache
-def recorded(path: Path, *command: str | Path) -> Summary:
-    if not path.exists():
-        if command[0] != sys.executable:
-            subprocess.run(["make", "-j", "-C", EXAMPLES, "build/ladders"], check=True)
+summary_of = cache(lambda path: Summary(load(path)))
+
+
+def path_of(folder: Path, launch: Launch) -> Path:
+    return folder / f"{','.join(launch)}.lsp"
+
+
+def record_triton(folder: Path, launches: Iterable[Launch]) -> None:
+    paths = {path_of(folder, launch): launch for launch in launches if not path_of(folder, launch).exists()}
+    jobs = [
+        Job([EXAMPLES / "triton/run.py", *launch], path.with_suffix(".log"), ["-o", path])
+        for path, launch in paths.items()
+    ]
+    for path, status in zip(paths, take_turns(jobs), strict=True):
+        if status:
+            path.unlink(missing_ok=True)
+            print(f"{path.stem} failed or got wrong results. See its log.", file=sys.stderr)
+
+
+def record_cuda(folder: Path) -> None:
+    if not (path := folder / "ladders.lsp").exists():
+        subprocess.run(["make", "-j", "-C", EXAMPLES, "build/ladders"], check=True)
         # A program that gets wrong results fails, and leaves no profile under this name.
-        draft = path.with_suffix(".draft.lsp")
+        draft, program = path.with_suffix(".draft.lsp"), (EXAMPLES / "build/ladders", "20")
         subprocess.run(
-            [sys.executable, "-m", "lanescope", "run", "-f", "-o", draft, "--", *command], check=True
+            [sys.executable, "-m", "lanescope", "run", "-f", "-o", draft, "--", *program], check=True
         )
         draft.rename(path)
-    return Summary(load(path))
 
 
-def in_triton(folder: Path, example: str, *arguments: str) -> KernelResults:
-    path = folder / f"{','.join((example, *arguments))}.lsp"
-    summary = recorded(path, sys.executable, EXAMPLES / "triton/run.py", example, *arguments)
-    return next(entry for entry in summary.kernels if entry.kernel.triton)
+def record(folder: Path) -> None:
+    record_cuda(folder)
+    rungs = [
+        (row[key],) for row in rows("ladders.csv") if row["ladder"] == "attention" for key in ("rung", "next")
+    ]
+    mistuned = [row["example"] for row in rows("triton/mistuned.csv")]
+    record_triton(folder, [*rungs, *((example,) for example in mistuned)])
+    record_triton(folder, [(example, *advised(in_triton(folder, example))) for example in mistuned])
+
+
+def in_triton(folder: Path, *launch: str) -> KernelResults:
+    return next(entry for entry in summary_of(path_of(folder, launch)).kernels if entry.kernel.triton)
 
 
 def in_cuda(folder: Path, rung: str) -> KernelResults:
-    summary = recorded(folder / "ladders.lsp", EXAMPLES / "build/ladders", "20")
-    return next(entry for entry in summary.kernels if entry.name.partition("(")[0] == rung)
+    return next(
+        entry for entry in summary_of(folder / "ladders.lsp").kernels if entry.name.partition("(")[0] == rung
+    )
+
+
+def advised(entry: KernelResults) -> list[str]:
+    first = first_finding(entry)
+    return re.findall(r"\w+=\d+", first.advice) if first.cause.startswith("triton-") else []
 
 
 def first_finding(entry: KernelResults) -> Finding:
@@ -88,10 +124,10 @@ def tunings(folder: Path) -> Iterator[Score]:
     """The advice is followed to the letter."""
     for row in rows("triton/mistuned.csv"):
         first = first_finding(slow := in_triton(folder, row["example"]))
-        advised = re.findall(r"\w+=\d+", first.advice) if first.cause.startswith("triton-") else []
-        named = any(each.partition("=")[0] in row["arguments"].split() for each in advised)
-        gain = slow.timing.mean_ns / in_triton(folder, row["example"], *advised).timing.mean_ns
-        yield Score(row["example"], ", ".join(advised) or first.cause, named, first.speedup, gain)
+        changes = advised(slow)
+        named = any(each.partition("=")[0] in row["arguments"].split() for each in changes)
+        gain = slow.timing.mean_ns / in_triton(folder, row["example"], *changes).timing.mean_ns
+        yield Score(row["example"], ", ".join(changes) or first.cause, named, first.speedup, gain)
 
 
 def totals(stepped: list[Score], tuned: list[Score]) -> dict[str, tuple[int, int, float]]:
@@ -105,22 +141,38 @@ def totals(stepped: list[Score], tuned: list[Score]) -> dict[str, tuple[int, int
     }
 
 
+def table(found: list[Score]) -> str:
+    """Misses are bold."""
+    rows = ["| example | first finding | estimated | measured |", "| --- | --- | --- | --- |"]
+    for each in found:
+        said = each.said if each.named else f"**{each.said}**"
+        estimated = f"{each.estimated:.2f}×" if each.close else f"**{each.estimated:.2f}×**"
+        rows.append(f"| `{each.example}` | {said} | {estimated} | {each.measured:.2f}× |")
+    return "\n".join(rows)
+
+
+def score(folder: Path) -> bool:
+    stepped, tuned = list(steps(folder)), list(tunings(folder))
+    print(table(stepped), table(tuned), sep="\n\n", end="\n\n")
+    found = totals(stepped, tuned)
+    for what, (met, of, target) in found.items():
+        print(f"{what}: {met} of {of} (the target is {target:.0%})")
+    return all(of and met >= target * of for met, of, target in found.values())
+
+
 def main() -> bool:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("folder", type=Path)
-    (folder := parser.parse_args().folder).mkdir(parents=True, exist_ok=True)
-    stepped, tuned = list(steps(folder)), list(tunings(folder))
-    print("| example | first finding | estimated | measured |\n| --- | --- | --- | --- |")
-    for each in *stepped, *tuned:
-        said = each.said if each.named else f"**{each.said}**"
-        print(f"| `{each.example}` | {said} | {each.estimated:.2f}× | {each.measured:.2f}× |")
-    found = totals(stepped, tuned)
-    for what, (met, of, target) in found.items():
-        print(f"{what}: {met} of {of} (the target is {target:.0%})")
-    return any(met < target * of or not of for met, of, target in found.values())
+    parser.add_argument("folder", type=Path, nargs="?")
+    if folder := parser.parse_args().folder:
+        folder.mkdir(parents=True, exist_ok=True)
+        record(folder)
+        return score(folder)
+    with tempfile.TemporaryDirectory() as unpacked, tarfile.open(RECORDINGS) as archive:
+        archive.extractall(unpacked, filter="data")
+        return score(Path(unpacked))
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(not main())

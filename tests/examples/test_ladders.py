@@ -1,20 +1,17 @@
-"""The script that scores the ladders. They are not recorded, so it is given made-up runs."""
+"""The ladders and the badly tuned Triton kernels, as recorded on an H100 with default flags."""
 
 import re
 import runpy
 from pathlib import Path
 
 import pytest
-from analysis.triton.builds import Builds
-from analysis.triton.launches import counters
-from analysis.triton.runs import run_of
 
-from lanescope import store
 from lanescope.analysis.kernel.registry import causes
-from lanescope.model.metric import Metric, Scope
 
 ROOT = Path(__file__).parents[2]
-SCRIPT = runpy.run_path(str(ROOT / "benchmarks/ladders.py"))
+with pytest.MonkeyPatch.context() as patch:
+    patch.syspath_prepend(ROOT / "benchmarks")
+    SCRIPT = runpy.run_path(str(ROOT / "benchmarks/ladders.py"))
 
 
 def test_every_step_has_its_programs_and_a_known_cause():
@@ -31,23 +28,51 @@ def test_every_step_has_its_programs_and_a_known_cause():
     assert {row["example"] for row in SCRIPT["rows"]("triton/mistuned.csv")} <= set(triton)
 
 
-@pytest.mark.parametrize(("gain", "met"), [(2, 1), (1, 0)])
-def test_advice_counts_only_if_its_value_is_faster(tmp_path, gain, met):
-    builds = Builds(tmp_path / "builds")
-    for name, changes, speed in (
-        ("matmul_one_stage", {}, 1),
-        ("matmul_one_stage,num_stages=3", {"num_stages": 3}, gain),
-    ):
-        kernel = builds.kernel("matmul_one_stage", **changes)
-        duration_ns, values = counters(kernel)
-        profile = run_of([kernel], [duration_ns / speed])
-        profile.metrics = {
-            key: Metric(key, "", [0], [value], scope=Scope.KERNEL) for key, value in values.items()
-        }
-        store.write(profile, tmp_path / f"{name}.lsp")
-    score = next(SCRIPT["tunings"](tmp_path))
-    assert (score.said, score.named, score.measured) == ("num_stages=3", True, pytest.approx(gain))
-    assert list(SCRIPT["totals"]([], [score]).values())[-1][:2] == (met, 1)
+@pytest.fixture(scope="module")
+def recorded(unpack):
+    return unpack(SCRIPT["RECORDINGS"])
+
+
+def test_the_scores_meet_their_targets_and_are_published(recorded):
+    stepped, tuned = list(SCRIPT["steps"](recorded)), list(SCRIPT["tunings"](recorded))
+    for met, of, target in SCRIPT["totals"](stepped, tuned).values():
+        assert met >= target * of > 0
+    for page, found in ("findings.md", stepped), ("triton.md", tuned):
+        manual = (ROOT / "docs" / page).read_text(encoding="utf-8")
+        assert SCRIPT["table"](found) in manual, "Paste the output of benchmarks/ladders.py."
+
+
+def causes_of(entry):
+    return [finding.cause for finding in entry.diagnosis.findings]
+
+
+@pytest.mark.parametrize(
+    "launch",
+    [
+        ("layer_norm_many_warps", "num_warps=4"),  # Its wide loads of the weights each use half a sector.
+        ("add_small_block", "BLOCK=256"),
+        ("softmax_one_warp", "num_warps=16"),
+        ("matmul_one_stage", "num_stages=3"),
+    ],
+)
+def test_a_tuned_triton_kernel_is_left_at_its_roof(recorded, launch):
+    assert causes_of(SCRIPT["in_triton"](recorded, *launch)) == ["at-roofline"]
+
+
+def test_the_top_rung_is_not_told_to_do_what_it_does(recorded):
+    assert causes_of(SCRIPT["in_cuda"](recorded, "product_double_buffered")) == ["tensor-units-idle"]
+    findings = SCRIPT["in_triton"](recorded, "attention_pipelined").diagnosis.findings
+    assert not any("num_stages=3" in finding.advice for finding in findings)
+
+
+def test_a_tree_that_picks_threads_by_a_modulo_still_hears_of_shuffles(recorded):
+    first, *others = SCRIPT["in_cuda"](recorded, "sum_interleaved").diagnosis.findings
+    assert "modulo" in first.evidence and any("shuffles" in finding.advice for finding in others)
+
+
+def test_advice_counts_only_if_its_value_is_faster():
+    tuned = [SCRIPT["Score"]("", "", True, 2, gain) for gain in (2, 1)]
+    assert list(SCRIPT["totals"]([], tuned).values())[-1][:2] == (1, 2)
 
 
 def test_only_steps_that_gain_are_scored():

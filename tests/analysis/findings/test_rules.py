@@ -66,7 +66,7 @@ SLOW = {
     "tensor-units-idle": ({**COMPUTING, "l1_data_utilization": 100}, {}, 3.6),
     "launch-overhead": ({}, {"timing": Timing(1000, 3e6), "pacing": (6000, 10)}, 1 / (0.5 + 0.5 / 10)),
     "small-blocks": (streaming(10), {"grid": (1_500_000, 1, 1)}, 4),
-    "narrow-loads": (streaming(10), {"code": "sum_shuffled"}, 1 / (0.2 + 0.8 / 4)),
+    "narrow-loads": (streaming(10), {"code": "sum_shuffled"}, 4),
     "low-register-reuse": (TILED, {"code": "product_shared"}, 3.5),
     "exposed-loads": (WAITING_FOR_TILES, {"code": "product_vectorised"}, 2),
     "at-roofline": (streaming(90), {}, 1),

@@ -113,10 +113,10 @@ def _ordered(findings: dict[str, Finding], rules: Sequence[Rule]) -> tuple[Findi
                 each for cause, each in roots.items() if cause in names and claimed[cause] != rule.cause
             )
             cause = max(causes, key=lambda each: each.speedup, default=None)
-            # Beside a Triton argument and its value, every cause is a general one.
-            is_general = rule.general or (cause and cause.cause in OF_ARGUMENTS)
+            # Beside a Triton argument, or the cause that it names itself, every cause is a general one.
+            is_general = rule.general or (cause and cause.cause in (*OF_ARGUMENTS, claimed[rule.cause]))
             enough = min(finding.speedup**_EXPLAINS, _SPECIFIC_GAIN if is_general else math.inf)
-            if cause and cause.speedup >= enough:
+            if cause and (cause.speedup >= enough or (rule.general and cause.cause in OF_ARGUMENTS)):
                 symptoms[rule.cause] = replace(roots.pop(rule.cause), symptom_of=cause.cause)
     return tuple(
         each for group in (roots, symptoms) for each in sorted(group.values(), key=lambda f: -f.speedup)

@@ -26,6 +26,11 @@ def tree_rows(code: Code) -> list[int]:
     return sorted(looped.union(*levels))
 
 
+def picks_by_modulo(code: Code, rows: list[int]) -> bool:
+    """Whether a tree's levels divide by a variable, as `tid % (2 * stride) == 0` does."""
+    return any(code.rows[at].opcode.startswith("MUFU.RCP") for at in rows)
+
+
 def _is_level(code: Code, rows: list[int]) -> bool:
     """Some of the threads combine two values into one. A sort keeps both, and a stencil scales its sum."""
     loads, stores = code.named(rows, "LDS"), code.named(rows, "STS")

@@ -32,6 +32,8 @@ def check(case: Case) -> Finding | None:
     if model.needs(roof) < _CLOSE * running:
         case.need_bounds()
         return None
+    if model.limiter is Resource.DISPATCH and case.may_gain(model.scale(0, Resource.DISPATCH)):
+        return None
     evidence = f"{roof.heading} is at {case.busy_words(roof)} of its peak"
     if model.needs(roof) < _CLOSE:
         evidence += f" ({min(model.load(roof) / running, 1):.0%} apart from the launch's start and end)"

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from lanescope.analysis.diagnosis import Case, Finding, Model, Resource, Wait
 from lanescope.analysis.kernel.patterns.code import WAITING_FOR_MEMORY
-from lanescope.analysis.kernel.patterns.trees import tree_rows
+from lanescope.analysis.kernel.patterns.trees import picks_by_modulo, tree_rows
 from lanescope.analysis.kernel.time_model import BY_INSTRUCTION
 
 EXPLAINED_BY = (
@@ -52,7 +52,7 @@ def _in_a_tree(case: Case) -> Finding | None:
         place=code.rows[max(code.named(rows, "STS"), key=costs.__getitem__)].place,
     )
     # Threads that are picked by a modulo are scattered over all warps, which is the smaller edit.
-    return finding and replace(finding, symptom_of="divergence")
+    return replace(finding, symptom_of="divergence") if finding and picks_by_modulo(code, rows) else finding
 
 
 def _shuffled(case: Case, of_the_waits: float, of_the_instructions: float) -> Model:

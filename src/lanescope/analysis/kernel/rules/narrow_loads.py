@@ -16,6 +16,8 @@ EXPLAINED_BY = (
 
 _MOST_GROWTH = 4
 _MOST_OF_THE_WAITS = 0.6
+# Warps at a barrier wait for the others' waits.
+_OWN_WAITS = Wait.MEMORY, Wait.SHARED, Wait.EXECUTION
 _LEAST_GAIN = 1.2
 # Lanes that lie side by side move this near to the bytes that they ask for.
 _CONTIGUOUS = 0.85, 1.15
@@ -26,7 +28,7 @@ def check(case: Case) -> Finding | None:
         return None
     case.need_bounds()
     model = case.model
-    if case.is_pipelined or model.waits[Wait.MEMORY] < _MOST_OF_THE_WAITS * model.waiting:
+    if case.is_pipelined or max(_OWN_WAITS, key=model.waits.__getitem__) is not Wait.MEMORY:
         return None
     if case.gain(_widened(case, _MOST_GROWTH, 1)) < _LEAST_GAIN:
         return None
@@ -40,7 +42,10 @@ def check(case: Case) -> Finding | None:
     if share < _MOST_OF_THE_WAITS:
         return None
     widths = {code.width(at) for at in waited if waited[at]}
-    if not min(widths) * _CONTIGUOUS[0] <= per_lane / case.fill <= max(widths) * _CONTIGUOUS[1]:
+    # A store may move next to nothing, as that of a block's sum does.
+    loads, stores = (len(code.named(code.everything, opcode)) for opcode in ("LDG", "STG"))
+    least = min(widths) * _CONTIGUOUS[0] * loads / (loads + stores)
+    if not least <= per_lane / case.fill <= max(widths) * _CONTIGUOUS[1]:
         return None
     slowest = max(waited, key=waited.__getitem__)
     width = code.width(slowest)
@@ -55,11 +60,11 @@ def check(case: Case) -> Finding | None:
         f"Load and store {WIDEST_BYTES} bytes at a time: let each thread take {WIDEST_BYTES // width} "
         "neighbouring elements as one float4 or uint4, at an address that is a multiple of 16. Keep enough "
         "threads to fill the GPU.",
-        f"Each of those loads brings {growth} times the bytes.",
+        f"Each of those loads brings {growth} times the bytes, and the waits of its elements overlap.",
         _LEAST_GAIN,
         place=code.rows[slowest].place,
     )
 
 
 def _widened(case: Case, growth: int, share: float) -> Model:
-    return case.model.scale(1 - share * (1 - 1 / growth), Wait.MEMORY, Resource.DISPATCH)
+    return case.model.scale(1 - share * (1 - 1 / growth), *_OWN_WAITS, Resource.DISPATCH)

@@ -14,6 +14,10 @@ EXPLAINED_BY = (
 )
 
 _FULL = 0.7
+# Where warps spend a quarter of their time at its queue, a pipe is full whenever they ask for it.
+_QUEUEING, _FULL_IN_BURSTS = 0.25, 0.6
+# Where floating-point work is this much of all that is issued, there is nothing else to cut.
+_MOSTLY = 0.8
 _LEFT = 1 / 4
 _LEAST_GAIN = 1.25
 FEWER_ACCESSES = (
@@ -47,7 +51,11 @@ def check(case: Case) -> Finding | None:
     model = case.model
     pipe = max(_CURES, key=model.load)
     busy = min(model.load(pipe), 1)
-    if case.is_pipelined or busy < _FULL * (1 - model.fixed) or model.needs(pipe) < 0.9 * model.bound:
+    queues = pipe is Resource.L1 and (case.share("stall.memory_queue") or 0) >= _QUEUEING
+    full = _FULL_IN_BURSTS if queues else _FULL
+    if case.is_pipelined or busy < full * (1 - model.fixed) or model.needs(pipe) < 0.9 * model.bound:
+        return None
+    if pipe is Resource.ISSUE and case.mathematics >= _MOSTLY * busy:
         return None
     if pipe is Resource.VECTOR and Resource.FP32 not in model.busy:
         case.need("flops.fp32")

@@ -26,7 +26,7 @@ def check(case: Case) -> Finding | None:
         return best_of(
             (
                 now.changed({STAGES: more})
-                for more in range(max(stages + 1, 2), FULL_STAGES + 1)
+                for more in range(FULL_STAGES, max(stages, 1), -1)
                 if more <= now.rounds
             ),
             f"With num_stages={stages}, its loop loads {ahead}."

@@ -4,7 +4,10 @@ Symptom: threads use few of the bytes that are moved for them.
 Gain: no level of memory moves more than the threads ask for.
 """
 
+from statistics import fmean
+
 from lanescope.analysis.diagnosis import Case, Finding, Resource, Wait
+from lanescope.analysis.kernel.source.listing import ISSUED
 
 EXPLAINED_BY = ("atomic-contention",)
 
@@ -54,7 +57,16 @@ def _share_used(case: Case, moved: float, accesses: float) -> float:
     most = min(delivered, _WIDEST_ACCESS * accesses)
     if most >= _SOUND * moved:
         return 1
-    return min(max(delivered - _shared_bytes(case), _WORD * accesses), most) / moved
+    return min(max(delivered - _shared_bytes(case), _usual_width(case) * accesses), most) / moved
+
+
+def _usual_width(case: Case) -> float:
+    """The bytes that a thread asks for at a time, and at least a word."""
+    accesses = case.code.named(case.code.everything, "LDG", "STG") if case.code else []
+    if not (case.code and accesses):
+        return _WORD
+    issued = [case.code.samples([at], ISSUED) + 1 for at in accesses]
+    return max(fmean(map(case.code.width, accesses), issued), _WORD)
 
 
 def _shared_bytes(case: Case) -> float:

@@ -129,12 +129,17 @@ class Plan(ABC):
     def _busiest_share(self) -> float:
         return math.ceil(self.programs / self.units) * self.growth(self.code.tiles)
 
+    @property
+    def rounds_under_way(self) -> float:
+        """A loop that does not load ahead has nothing under way while it computes."""
+        return self.depth if self.depth > 1 else 0.5
+
     @cached_property
     def model(self) -> Model:
         """By Little's law, waits for memory follow the bytes under way, and other waits the warps."""
         now, instructions = self.now, self.instruction_cost / self.now.instruction_cost
         share = self._busiest_share / now._busiest_share
-        under_way = [each.at_once * each.depth * each.round_bytes for each in (now, self)]
+        under_way = [each.at_once * each.rounds_under_way * each.round_bytes for each in (now, self)]
         warps = now.at_once * now.warps / (self.at_once * self.warps)
         return (
             self.case.model.scale(share, *IN_EACH_UNIT)

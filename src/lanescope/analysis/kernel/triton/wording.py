@@ -15,6 +15,7 @@ from lanescope.model.triton import TritonBuild
 
 SLOWER_BUILD = "slower-build"
 OF_ARGUMENTS = _STAGES, _WARPS, _TILES = "triton-stages", "triton-warps", "triton-tiles"
+_TENSOR = "tensor-units-idle"
 _SWEEP = "Try other tiles, num_warps and num_stages in one run, and the report sets them side by side."
 _ALIGNED = (
     "Make each tile's last dimension contiguous in memory, with sizes and strides that are multiples of 16, "
@@ -50,7 +51,7 @@ _CURED_BY = {
 }
 _OTHERS = {
     "uncoalesced-access": f"{_ALIGNED}, and neighbouring threads share their sectors.",
-    "tensor-units-idle": "Give each program a tile of rows, and multiply with tl.dot. It needs sides of 16 "
+    _TENSOR: "Give each program a tile of rows, and multiply with tl.dot. It needs sides of 16 "
     'or more, and FP16 or BF16 inputs, or FP32 with input_precision="tf32".',
 }
 # Below this load, the bytes that a product reads twice are not what it waits for.
@@ -66,7 +67,9 @@ def in_tritons_words(findings: dict[str, Finding], case: Case, build: TritonBuil
         found = (
             each for each in _CURED_BY.get(cause, OF_ARGUMENTS) if each in findings and cause in _TUNABLE
         )
-        return max(found, key=lambda each: findings[each].speedup, default=None)
+        # A product that is written as sums is what passes through shared memory.
+        by_sums = _TENSOR if _TENSOR in findings and cause in ("bank-conflicts", "barrier-wait") else None
+        return max(found, key=lambda each: findings[each].speedup, default=by_sums)
 
     worded = {
         cause: replace(
@@ -76,6 +79,8 @@ def in_tritons_words(findings: dict[str, Finding], case: Case, build: TritonBuil
         )
         for cause, each in findings.items()
     }
+    if build.code and build.code.pipelined and (latency := worded.get("latency-bound")):
+        worded["latency-bound"] = replace(latency, advice=f"Its loads are under way already. {_SWEEP}")
     if build.code and build.code.products and (reuse := worded.pop("poor-cache-reuse", None)):
         if case.model.needs(Resource.DRAM) >= _BUSY_MEMORY:
             worded["poor-cache-reuse"] = replace(reuse, advice=_grouping(case, build) or reuse.advice)
