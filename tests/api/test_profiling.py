@@ -121,7 +121,7 @@ def test_the_budget_and_operators_reach_the_collector():
         connection.connect(StandIn.settings["socket"])
         connection.sendall(FRAME.pack(4, 0))
         orders = connection.recv(FRAME.unpack(connection.recv(FRAME.size))[1], socket.MSG_WAITALL)
-    assert struct.unpack("=14I2d", orders)[6::8] == (1, 2)
+    assert struct.unpack("=15I4x2d", orders)[6::9] == (1, 2)
 
 
 def test_definitions_are_read_afresh_from_the_working_directory(monkeypatch, tmp_path):

@@ -11,6 +11,7 @@ from types import SimpleNamespace
 import pytest
 
 import lanescope
+from lanescope.collect.nvidia.earlier_sharing import shares_gpu_memory
 
 pytestmark = pytest.mark.gpu
 
@@ -177,3 +178,14 @@ def test_a_triton_kernel_that_was_loaded_before_the_block_has_its_lines(program)
         assert p.kernel().finding("uncoalesced-access") is None
         kept.append((len(p.samples) > 0, len(p.binaries), str(PROGRAM) in p.sources, p.notes))
     assert [each[:3] for each in kept] == [(True, 1, True)] * 2, kept
+
+
+def test_another_process_on_the_gpu_may_share_its_memory(values):
+    holder = "import cupy; cupy.zeros(1); print(flush=True); input()"
+    assert not shares_gpu_memory()
+    with subprocess.Popen(
+        [sys.executable, "-c", holder], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as other:
+        other.stdout.readline()
+        assert shares_gpu_memory()
+        other.communicate(b"\n")

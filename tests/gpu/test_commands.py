@@ -138,3 +138,12 @@ def test_triton_is_counted_and_a_pytorch_graph_is_timed(tmp_path):
     assert (direct["launches"], direct["metrics"][sectors]["value"]) == (41, 1024 * 4 // 32)
     (in_graph,) = report_json(tmp_path / "p.lsp", "-k", "neg")["kernels"]
     assert in_graph["launches"] == 80 and in_graph["duration_ns"]["min"] > 0
+
+
+def test_the_users_code_is_kept_after_that_of_libraries_no_longer_is(tmp_path):
+    script = Path(__file__).parent / "programs" / "own_after_libraries.py"
+    done = lanescope("--verbose", "run", "-o", tmp_path / "p.lsp", sys.executable, script)
+    assert done.stdout.startswith("[1.0]\n") and "no more of theirs is kept" in done.stderr, done.stderr
+    (own,) = report_json(tmp_path / "p.lsp", "-k", "add_one")["kernels"]
+    assert own["metrics"]["global.bytes_moved"]["value"] == 2 * 1024 * 4
+    assert "tl.store(places" in lanescope("source", tmp_path / "p.lsp", "-k", "add_one").stdout

@@ -105,6 +105,7 @@ int main() {
       gpu.waiter_running = k.hazards & 1;
       policy.after_launch(launch);
       policy.take_wish_for_times();
+      if (policy.take_wish_for_host()) std::cout << "early-host " << gpu.index << '\n';
     }
     times.add({k.start_ns, k.start_ns + uint64_t(k.duration_ns), 0, 0, 0, shape});
     planner.add({k.function, k.shape, k.start_ns, k.duration_ns, k.graph_launch > 0});

@@ -101,6 +101,12 @@ def test_a_recorded_program_is_only_sampled_and_its_windows_see_nearly_all(play_
     assert 2 * STEP_CALLS[name] <= decisions["host"][-1][1] <= 6 * STEP_CALLS[name]
 
 
+@pytest.mark.parametrize(("ns", "recorded_at"), [(1e6, [2 * 7]), (10_000, [])])
+def test_the_host_is_recorded_early_where_it_can_run_far_ahead(play, ns, recorded_at):
+    step = [Kernel(function, FRAMEWORK, ns=ns) for function in range(1, 8)]
+    assert play(step * 12).at("early-host") == recorded_at
+
+
 def test_every_kernel_of_a_one_shot_program_is_rerun_and_sampled(play):
     assert play([Kernel(function) for function in range(1, 26)])["rerun"] == [
         [index, 1] for index in range(25)

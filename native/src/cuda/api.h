@@ -89,6 +89,7 @@ class Driver : Library {
   Function<decltype(cuDeviceGetUuid_v2)> device_uuid{*this, "cuDeviceGetUuid_v2"};
   Function<decltype(cuDeviceTotalMem_v2)> device_memory{*this, "cuDeviceTotalMem_v2"};
   Function<decltype(cuDeviceGetAttribute)> device_attribute{*this, "cuDeviceGetAttribute"};
+  Function<decltype(cuModuleGetLoadingMode)> loading_mode{*this, "cuModuleGetLoadingMode"};
   Function<decltype(cuFuncLoad)> load_function{*this, "cuFuncLoad"};
   Function<decltype(cuKernelGetFunction)> function_of_kernel{*this, "cuKernelGetFunction"};
   Function<decltype(cuLaunchKernelEx)> launch{*this, "cuLaunchKernelEx"};

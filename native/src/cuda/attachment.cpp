@@ -49,6 +49,9 @@ Attachment::Attachment(const Settings& settings, Spool& spool, Channel& channel,
     : services_{settings, spool, channel, ask_for_orders(settings, channel), tracer_},
       tracer_(services_),
       host_(services_),
+      code_watch_(
+          services_,
+          [this](bool on) { enable(CUPTI_CB_DOMAIN_RESOURCE, {CUPTI_CBID_RESOURCE_MODULE_LOADED}, on); }),
       watcher_(services_, host_, ranges) {}
 
 void Attachment::start(bool initialised) {
@@ -264,6 +267,7 @@ void Attachment::save_cubin(const CUpti_ModuleResourceData& module, bool just_lo
   if (services_.cupti.cubin_crc(&crc) == CUPTI_SUCCESS &&
       (just_loaded || !services_.cubins.has(crc.cubinCrc)))
     services_.cubins.add(crc.cubinCrc, {module.pCubin, module.cubinSize});
+  if (just_loaded) code_watch_.note_loaded(module.cubinSize);
 }
 
 // Instantiating a graph clones its nodes, and the trace names the clones.
@@ -280,6 +284,7 @@ void Attachment::enter_call(uint16_t kinds, CUpti_CallbackId id, const CUpti_Cal
     host_.recorder.on_call(call.functionName, call.correlationId);
     *call.correlationData = now_ns();
   }
+  if (kinds & kLoadsCode) code_watch_.before_load();
   if (kinds & kSharesMemory) services_.shares_memory = true;
   if (kinds & kPartitionsGpu) services_.has_green_contexts = true;
   if (kinds & kHoldsStream) {

@@ -3,6 +3,7 @@
 
 #include <set>
 
+#include "cuda/code_watch.h"
 #include "cuda/launch_watcher.h"
 #include "cuda/services.h"
 #include "cuda/tracer.h"
@@ -48,6 +49,7 @@ class Attachment {
   Services services_;
   Tracer tracer_;
   HostWindow host_;
+  CodeWatch code_watch_;
   LaunchWatcher watcher_;
   std::atomic<CUpti_SubscriberHandle> subscriber_ = nullptr;
   std::atomic<bool> started_ = false, failed_ = false;

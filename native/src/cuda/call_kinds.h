@@ -16,6 +16,7 @@ enum CallKind : uint16_t {
   kHoldsStream = 16,  // until the host or another process does something
   kPartitionsGpu = 32,
   kMayBlockHost = 64,  // and so may explain a gap on the GPU
+  kLoadsCode = 128,
 };
 
 inline uint16_t kinds_of_call(std::string_view name) {
@@ -43,8 +44,9 @@ inline uint16_t kinds_of_call(std::string_view name) {
     kinds |= kHoldsStream;
   }
   if (starts({"cuGreenCtxCreate"})) kinds |= kPartitionsGpu;
-  if (moves_or_allocates || starts({"cuCtxSynchronize", "cuStreamSynchronize", "cuEventSynchronize",
-                                    "cuModuleLoad", "cuLibraryLoad", "cuGraphInstantiate"})) {
+  if (starts({"cuModuleLoad", "cuLibraryLoad"})) kinds |= kLoadsCode | kMayBlockHost;
+  if (moves_or_allocates ||
+      starts({"cuCtxSynchronize", "cuStreamSynchronize", "cuEventSynchronize", "cuGraphInstantiate"})) {
     kinds |= kMayBlockHost;
   }
   return kinds;

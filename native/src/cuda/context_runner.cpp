@@ -147,19 +147,22 @@ void ContextRunner::rerun(bool lines) {
   UnderWay& own = *under_way_;
   const Driver& driver = services_.driver;
   // CUPTI's own replay restores the host's memory too, so it serves only where the user asked for reruns.
-  const bool by_cupti = !own.saved && !services_.quirks.counts_own_reruns;
+  const bool cold = services_.orders.cold_caches;
+  const bool by_cupti = !own.saved && !services_.quirks.counts_own_reruns && !cold;
+  std::optional<CacheSweep> sweep;
   if (!own.saved && (lines || !by_cupti)) {
     if (!(own.memory_gate = std::unique_lock(Services::memory_gate(), std::try_to_lock))) return;
     if (hardware_.use() == Use::Windows) hardware_.release();
     if (lines) note_reach();
     loaded_function(driver, own.call.function);
+    if (cold) sweep.emplace(driver, device_);
     own.saved = std::make_unique<SavedContext>(driver, services_.cupti, context_);
   }
   own.reran = true;
   own.output.emplace(by_cupti ? hardware_.captures().plan().replay_passes : 1);
   if (own.saved) {
     pause_tracing();
-    Rehearsal rehearsal(driver, own.call, std::move(own.saved));
+    Rehearsal rehearsal(driver, own.call, std::move(own.saved), sweep ? &*sweep : nullptr);
     lines_.rehearse(rehearsal, own.launch.correlation, lines);
     if (lines) services_.planner(device_)->note_sampled_lines(own.launch.code.function);
     guarded([&] {
@@ -167,7 +170,7 @@ void ContextRunner::rerun(bool lines) {
       Captures& captures = hardware_.use_for_counting();
       if (captures.open_pass()) captures.end();
       captures.begin(kAllPasses, CounterSession::Mode::Reruns);
-      captures.count_reruns([&] { rehearsal.undo(); }, [&] { rehearsal.run(); });
+      captures.count_reruns([&] { rehearsal.prepare(); }, [&] { rehearsal.run(); });
       own.counting = true;
     });
     own.output->add_runs(rehearsal.runs());

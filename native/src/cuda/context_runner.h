@@ -38,6 +38,7 @@ class ContextRunner : PolicyHost {
   uint32_t device() const { return device_; }
   bool runs_alone() const { return alone_.owns_lock(); }
   bool take_wish_for_times() { return policy_.take_wish_for_times(); }
+  std::optional<HostRecording> take_wish_for_host() { return policy_.take_wish_for_host(); }
   void forget_graph(CUgraphExec graph) { policy_.forget_graph(reinterpret_cast<uint64_t>(graph)); }
   void before_capture();
   // For the work that is queued now, while the program goes on queuing more.

@@ -11,6 +11,8 @@ constexpr std::pair<const char*, const char*> kMetrics[] = {
     {"threads", "smsp__sass_thread_inst_executed"},
     {"sectors", "smsp__sass_sectors_mem_global"},
     {"ideal_sectors", "smsp__sass_sectors_mem_global_ideal"},
+    {"wavefronts", "smsp__sass_l1tex_pipe_lsu_wavefronts_mem_shared"},
+    {"ideal_wavefronts", "smsp__sass_l1tex_pipe_lsu_wavefronts_mem_shared_ideal"},
 };
 
 class Patching {
@@ -24,7 +26,8 @@ class Patching {
           sized<CUpti_SassMetrics_GetProperties_Params>(CUpti_SassMetrics_GetProperties_Params_STRUCT_SIZE);
       found.pChipName = chip.c_str();
       found.pMetricName = metric;
-      cupti_.find_sass_metric.require(&found);
+      // Not every release and chip has them all.
+      if (cupti_.find_sass_metric(&found) != CUPTI_SUCCESS) continue;
       metrics.push_back({found.metric.metricId, CUPTI_SASS_METRICS_OUTPUT_GRANULARITY_GPU});
       names_[found.metric.metricId] = spool_.text_id(name);
     }
@@ -56,7 +59,7 @@ class Patching {
         CUpti_SassMetricsGetDataProperties_Params_STRUCT_SIZE);
     sizes.ctx = context_;
     cupti_.describe_sass_data.require(&sizes);
-    const size_t width = sizes.numOfInstances * std::size(kMetrics);
+    const size_t width = sizes.numOfInstances * names_.size();
     std::vector<CUpti_SassMetrics_Data> records(sizes.numOfPatchedInstructionRecords);
     std::vector<CUpti_SassMetrics_InstanceValue> values(records.size() * width);
     if (values.empty()) return spool_.report(Problem::NoInstructionCounts, 0, "");

@@ -11,6 +11,8 @@ namespace {
 constexpr std::chrono::seconds kLongestWaitToClose(10);
 constexpr std::chrono::milliseconds kLongestWaitToFlush(100), kLongestWaitToTick(5);
 constexpr double kLongestWaitForQueuedSeconds = 1;
+// A prime, so that in time each launch of a step is timed.
+constexpr uint32_t kLaunchesPerOwnTime = 61;
 
 }  // namespace
 
@@ -37,6 +39,8 @@ LaunchWatcher::LaunchWatcher(Services& services, HostWindow& host, Ranges& range
 
 void LaunchWatcher::enter(CUpti_CallbackId id, const CUpti_CallbackData& call,
                           std::shared_ptr<void> keep_alive) {
+  static thread_local uint32_t launches = 0;
+  const uint64_t entered_ns = ++launches % kLaunchesPerOwnTime ? 0 : now_ns();
   uint32_t device = 0;
   const uint32_t period = period_;
   // Left over from a collector that stopped or rested in the middle of this thread's launch.
@@ -73,6 +77,8 @@ void LaunchWatcher::enter(CUpti_CallbackId id, const CUpti_CallbackData& call,
   if (flight->record.counted)
     services_.cupti.stream_id(call.context, decoded.stream, 0, &flight->record.stream);
   flight->record.time = now_ns();
+  if (entered_ns && !captured && !flight->turn && !host_.recorder.is_recording())
+    services_.spool.write(OwnTimeRecord{flight->record.time - entered_ns});
   in_flight_ = flight.release();
 }
 
@@ -94,7 +100,9 @@ void LaunchWatcher::hand_to_runner(InFlight& flight, const Launch& launch, const
 
 void LaunchWatcher::end_turn(InFlight& flight) {
   const bool wants_times = flight.runner->take_wish_for_times();
+  const std::optional<HostRecording> recording = flight.runner->take_wish_for_host();
   flight.turn = {};
+  if (recording) host_.arm(*recording);
   if (!wants_times) return;
   flight.counting = {};
   flush_trace();

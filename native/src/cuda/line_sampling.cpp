@@ -90,7 +90,7 @@ void LineSampling::rehearse(Rehearsal& rehearsal, uint32_t correlation, bool sam
   Tracer& tracer = services_.tracer;
   attempt([&] {
     const auto run = [&] {
-      rehearsal.undo();
+      rehearsal.prepare();
       tracer.skip_launch(correlation);
       return rehearsal.run();
     };
@@ -98,7 +98,7 @@ void LineSampling::rehearse(Rehearsal& rehearsal, uint32_t correlation, bool sam
     const double ns = run();
     end_introduction();
     if (!sample || !rehearsal.runs()) return;
-    rehearsal.undo();
+    rehearsal.prepare();
     hardware_.release();
     PcSampler& sampler = hardware_.use_for_lines(PcSampler::Mode::Continuous, ns, ns);
     sampler.start();
@@ -107,7 +107,7 @@ void LineSampling::rehearse(Rehearsal& rehearsal, uint32_t correlation, bool sam
     hardware_.release();
     tracer.set_kernels_paused(true);
     if (services_.orders.count_instructions && !counted_instructions.exchange(true)) {
-      rehearsal.undo();
+      rehearsal.prepare();
       count_instructions(services_, context_, device_, correlation, run);
     }
   });

@@ -12,6 +12,7 @@ struct Quirks {
 
   explicit Quirks(uint32_t release)
       : counts(release >= k12_4 && release < k14),
+        refuses_new_drivers(release == k12_4),
         samples_counters(release >= k12_9),
         detaches(release >= k13),
         introduces_functions(release < 130500),
@@ -21,6 +22,8 @@ struct Quirks {
 
   // Its structures are laid out as the collector's. Another would take them without complaint.
   const bool counts;
+  // Under driver 580 even its query for the available counters fails, with no reason.
+  const bool refuses_new_drivers;
   // 12.6 and 12.8 can sample some counters, but not the bytes that DRAM moves.
   const bool samples_counters;
   // Detaching has crashed programs that use graphs, in some releases of 12.

@@ -24,8 +24,15 @@ void Rehearsal::undo() {
   changed_ = false;
 }
 
-double Rehearsal::run() {
+void Rehearsal::prepare() {
   undo();
+  if (sweep_ && !prepared_) (*sweep_)();
+  prepared_ = true;
+}
+
+double Rehearsal::run() {
+  prepare();
+  prepared_ = false;
   if (launch() != CUDA_SUCCESS) return 0;
   ++runs_;
   changed_ = true;

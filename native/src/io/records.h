@@ -37,6 +37,7 @@ enum class RecordKind : uint32_t {
   Footprint,
   Stretch,
   GraphNode,
+  OwnTime,
 };
 // host/records.h has the later ones.
 inline constexpr size_t kFirstHostKind = 40, kRecordKinds = 64;
@@ -110,6 +111,12 @@ struct LaunchRecord {
   static constexpr RecordKind kKind = RecordKind::Launch;
   uint64_t time;
   uint32_t correlation, signature, range, stream, selected, counted;
+};
+
+// How long the collector held up one of the launches that it only traced.
+struct OwnTimeRecord {
+  static constexpr RecordKind kKind = RecordKind::OwnTime;
+  uint64_t ns;
 };
 
 // A kernel, as traced on the GPU.

@@ -41,6 +41,11 @@ Author author_of(std::string_view symbol, std::string_view caller) {
   return installed && !launches_for_the_user ? Author::Package : Author::User;
 }
 
+bool is_library(std::string_view caller) {
+  const Author author = author_of("_Z", caller);
+  return author == Author::Vendor || author == Author::Framework;
+}
+
 bool only_fills(std::string_view symbol) {
   return contains_any(symbol, {"distribution_elementwise", "FillFunctor", "arange", "_copy_kernel_cuda"});
 }

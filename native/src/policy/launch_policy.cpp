@@ -29,6 +29,10 @@ constexpr double kShortestWaitSeconds = 1e-4;
 constexpr uint64_t kGlanceAtLaunch = 3, kSampleLinesAtLaunch = 5, kPatientGlanceAtLaunch = 8;
 constexpr double kGlanceIntervalNs = 10e3, kShortestGlancedNs = 5e3, kSamplesInLongKernel = 400;
 
+// A driver queues about a thousand launches, which of kernels this long are a tenth of a second's work.
+constexpr double kOutrunKernelNs = 100e3;
+constexpr HostRecording kEarlyHostRecording{48, 0, 1e9};
+
 constexpr uint32_t kLaunchesSampledPerSignature = 3;
 constexpr size_t kLongStep = 128;
 // A round of passes costs about a second, so the user's kernels must take this share of a framework's step.
@@ -88,6 +92,7 @@ Decision LaunchPolicy::decide(const Launch& launch) {
   const bool may_be_sampled = launch.code.has_lines || wants_exact(launch) || decision.lines;
   decision.introduce =
       first && orders_.lines && may_be_sampled && launch.code.wanted && !launch.code.collective;
+  record_host_early(launch, seen);
   action_ = decision.action;
   seen.launched_at = host_.seconds();
   return decision;
@@ -103,6 +108,17 @@ void LaunchPolicy::after_launch(const Launch& launch) {
   const double seconds = host_.seconds() - began_;
   spent_seconds_[std::exchange(action_, Decision::Trace)] += seconds;
   budget_.spend(seconds);
+}
+
+// The window planner follows the trace. A short loop of long kernels has all been queued by the time that the
+// trace shows it to be steady.
+void LaunchPolicy::record_host_early(const Launch& launch, const Seen& seen) {
+  if (recorded_host_ || !orders_.host_steps || !is_small_program() || seen.launches < kGlanceAtLaunch) return;
+  if (!launch.signature || launch.code.author == Author::User || only_fills(launch.code.name)) return;
+  if (times_.mean_ns(launch.signature) < kOutrunKernelNs) return;
+  log_decision("%.80s: the host can run far ahead of it, so it is recorded now", launch.code.name);
+  recorded_host_ = true;
+  host_wish_ = kEarlyHostRecording;
 }
 
 void LaunchPolicy::note_in_flight(const Launch& launch) {

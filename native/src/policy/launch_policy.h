@@ -87,6 +87,8 @@ class LaunchPolicy : PassSink {
 
   // The trace is to be flushed, for a decision that needs kernels' times. Asking clears it.
   bool take_wish_for_times() { return std::exchange(wants_times_, false); }
+  // The host is to be recorded from the next launch on. Asking clears it.
+  std::optional<HostRecording> take_wish_for_host() { return std::exchange(host_wish_, std::nullopt); }
   bool in_pass() const { return scheduler_ && scheduler_->in_pass(); }
   bool budget_is_spent() const { return budget_.exhausted(); }
   // The open pass was lost, and with it what the rounds had learnt.
@@ -112,6 +114,7 @@ class LaunchPolicy : PassSink {
   std::optional<Decision> look_passively(const Launch& launch, Seen& seen);
   std::optional<Decision> glance(const Launch& launch, Seen& seen, double allowance_seconds);
 
+  void record_host_early(const Launch& launch, const Seen& seen);
   void note_in_flight(const Launch& launch);
   bool wants_exact(const Launch& launch) const;
   bool is_small_program() const;
@@ -149,7 +152,8 @@ class LaunchPolicy : PassSink {
   double patience_seconds_;
 
   std::set<std::pair<uint32_t, size_t>> asked_times_;
-  bool wants_times_ = false, has_planned_ = false;
+  bool wants_times_ = false, has_planned_ = false, recorded_host_ = false;
+  std::optional<HostRecording> host_wish_;
 
   // The launch under way, and what each kind of decision has cost the program so far.
   Decision::Action action_ = Decision::Trace;

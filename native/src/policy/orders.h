@@ -13,6 +13,7 @@ struct Orders {
   uint32_t count_instructions = 0;  // exact counts for each instruction of one kernel
   uint32_t host_steps = 0;          // record the host over a step or two
   uint32_t host_always = 0;         // or throughout, as --operators asks
+  uint32_t cold_caches = 0;         // before each rerun of --replay kernel
   uint32_t verbose = 0;
   uint32_t grid[3] = {}, block[3] = {};  // the one shape that -k picks; zeros match any
   double budget_seconds = 0;             // 0 is no limit

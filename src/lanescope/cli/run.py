@@ -35,6 +35,9 @@ def run(
     ] = None,
     define: options.Definitions = None,
     replay: Annotated[Replay, typer.Option(help="Where each pass comes from.")] = Replay.AUTO,
+    cold_caches: Annotated[
+        bool, typer.Option("--cold-caches", help="Empty the caches before each rerun of --replay kernel.")
+    ] = False,
     kernel: options.Kernel = None,
     skip: Annotated[int, typer.Option("-s", "--skip", min=0, help="Skip this many matching launches.")] = 0,
     count: Annotated[int | None, typer.Option("-c", "--count", min=1, help="Stop after this many.")] = None,
@@ -81,8 +84,17 @@ def run(
     chosen = metric_set or (MetricSet.TRACE if request.metrics else MetricSet.BASIC)
     request = replace(request, metric_set=None if chosen is MetricSet.TRACE else chosen.value)
     request = replace(
-        request, budget_s=budget, operators=operators, whole_sources=whole_sources, standby=standby
+        request,
+        budget_s=budget,
+        operators=operators,
+        whole_sources=whole_sources,
+        standby=standby,
+        cold_caches=cold_caches,
     )
+    if cold_caches and not (replay is Replay.KERNEL and request.wants_counters):
+        raise LanescopeError(
+            "--cold-caches is for counting by reruns. Give it with --replay kernel, and counters to count."
+        )
     if budget is not None and not 0 < budget < float("inf"):
         raise LanescopeError("--budget takes a number of seconds above 0. `--set trace` counts nothing.")
     if request.filters.kernel is not None:

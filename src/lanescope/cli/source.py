@@ -143,7 +143,7 @@ def _from_profile(
     if not (kernels := [k for k in matching if k in held]):
         raise LanescopeError(
             f"{path} holds no code or samples{' for those kernels' if held else ''}. "
-            "Profile with `lanescope run` and --set basic or full, or give the program's binary."
+            "Profile with `lanescope run`, and -k NAME for a library's kernel, or give the program's binary."
         )
     sampled = set(profile.samples.kernel.tolist()).intersection(kernels)
     most = _MOST_SAMPLED_IN_FULL if sampled and not pattern else _MOST_IN_FULL

@@ -37,6 +37,7 @@ class Request:
     operators: bool = False  # name the PyTorch operator and line behind each launch
     whole_sources: bool = False  # store source files whole, and not just the lines that reports show
     standby: bool = False  # record nothing until `lanescope capture` asks
+    cold_caches: bool = False  # empty the caches before each rerun
 
     @property
     def is_live(self) -> bool:

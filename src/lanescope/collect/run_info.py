@@ -39,6 +39,8 @@ def run_info(request: Request, replay: Replay, passes: int) -> dict[str, Any]:
     }
     if request.whole_sources:
         info["whole_sources"] = True
+    if request.cold_caches:
+        info["cold_caches"] = True
     if request.standby:
         info["standby_since_unix_ns"] = time.time_ns()
     return info if request.budget_s is None else {**info, "budget_s": request.budget_s}

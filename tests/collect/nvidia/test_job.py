@@ -65,6 +65,8 @@ def run(*arguments):
         (["--budget", "0"], "above 0"),
         (["--budget", "nan"], "above 0"),
         (["--budget", "2", "--replay", "application"], "cannot keep to a budget"),
+        (["--cold-caches"], "with --replay kernel"),
+        (["--cold-caches", "--replay", "kernel", "--set", "trace"], "counters to count"),
         (["--set", "live", "--metrics", "l2.hit_rate"], "another run"),
         (["-o", "absent/%r/p.lsp"], "Cannot write"),
         (["-k", "copy("], "not a regular expression"),

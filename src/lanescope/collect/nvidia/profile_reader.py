@@ -18,7 +18,7 @@ from lanescope.collect.nvidia.host_context import add_host_context
 from lanescope.collect.nvidia.merging import CountedLaunches, Group, across_runs
 from lanescope.collect.nvidia.passive import add_passive_counts
 from lanescope.collect.nvidia.plan import WORK_SHARE, Description, PlanReader
-from lanescope.collect.nvidia.records import Capture, Problem, ProblemKind, ProcessRecords
+from lanescope.collect.nvidia.records import Capture, Kind, Problem, ProblemKind, ProcessRecords
 from lanescope.collect.nvidia.spool_folder import Manifest, record_files, run_folder
 from lanescope.collect.nvidia.trace import Trace
 from lanescope.collect.nvidia.unmeasured import explain_unmeasured
@@ -35,7 +35,7 @@ _NOT_A_NUMBER = Reason(
     Why.NOT_COMPUTABLE,
     "CUPTI gave no value (NaN): this GPU withholds the counter, or a ratio divides by zero.",
 )
-_IMAGES_HELD = 64
+_IMAGES_HELD, _FEWEST_OWN_TIMES = 64, 5
 
 
 def read_spool(spool: Path, own: bool = False, pids: Collection[int] | None = None) -> Profile:
@@ -86,6 +86,9 @@ def _describe_run(trace: Trace, manifest: Manifest, own: bool) -> None:
     }
     if size := max((each.world_size for each in trace.processes), default=0):
         profile.info["world_size"] = size
+    own_ns = [ns for each in trace.processes for ns in each.table(Kind.OWN_TIME)["ns"].tolist()]
+    if len(own_ns) >= _FEWEST_OWN_TIMES:
+        profile.info["collector_ns"] = float(np.median(own_ns))
     used = {each.pid: each.process for each in trace.processes if each.used_gpu}
     profile.processes = [replace(used[pid], host=manifest.host or None) for pid in sorted(used)]
     if own:

@@ -49,6 +49,7 @@ class Kind(IntEnum):
     FOOTPRINT = 22
     STRETCH = 23
     GRAPH_NODE = 24
+    OWN_TIME = 25
 
 
 class ProblemKind(IntEnum):
@@ -107,6 +108,7 @@ LAYOUTS = {
     Kind.FOOTPRINT: _layout("bytes", "correlation unused"),
     Kind.STRETCH: _layout("", "after last"),
     Kind.GRAPH_NODE: _layout("node original", "correlation signature"),
+    Kind.OWN_TIME: _layout("ns", ""),
 }
 
 

@@ -123,11 +123,12 @@ class Answers:
             instructions,
             host_steps,
             host_always,
+            request.cold_caches,
         )
         shape = (*(self._pattern.grid or (0, 0, 0)), *(self._pattern.block or (0, 0, 0)))
         sizes = (min(size, 2**32 - 1) for size in shape)
         limits = request.budget_s or 0, self.longest_kernel_ns
-        return struct.pack("=14I2d", *flags, self._verbose, *sizes, *limits)
+        return struct.pack("=15I4x2d", *flags, self._verbose, *sizes, *limits)
 
     def _sampled_lists(self, question: WireReader) -> bytes:
         chip, (units,) = question.text(), question.numbers("I")
