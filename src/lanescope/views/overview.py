@@ -9,6 +9,7 @@ from pathlib import PurePosixPath
 from lanescope.analysis.granularity import By
 from lanescope.analysis.groups import Group, groups
 from lanescope.analysis.summary import Summary
+from lanescope.metrics.derivation import SAMPLED
 from lanescope.model.units import short
 from lanescope.views import activity, words
 from lanescope.views.advice import Advice
@@ -174,7 +175,8 @@ class Overview:
 
     def metric_matrix(self, table: Table, limit: int | None) -> Table:
         """The exact values behind a table's rows, where the user named metrics or none is a usual one."""
-        if not (names := self.named_metrics) and not metric_columns(self.summary):
+        only_samples = all(name.startswith(SAMPLED) for name in self.summary.profile.metrics)
+        if not (names := self.named_metrics) and not only_samples and not metric_columns(self.summary):
             # Imported files hold properties of the device and the launch by the hundred. They come last.
             every = sorted(self.summary.shown_means, key=lambda name: name.startswith(_PROPERTIES))
             return metric_matrix(self.summary, table, every[:limit], len(every))

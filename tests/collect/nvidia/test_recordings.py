@@ -13,6 +13,7 @@ from scenarios import LOADS, METRICS, SCENARIOS, Report
 
 import lanescope
 from lanescope import store
+from lanescope.analysis.summary import Summary
 from lanescope.collect.nvidia import code, profile_reader
 from lanescope.collect.nvidia.merging import Counted, Group
 from lanescope.collect.nvidia.plan import PlanReader
@@ -22,6 +23,7 @@ from lanescope.collect.nvidia.trace import _distinct
 from lanescope.collect.nvidia.wire import FRAME, block
 from lanescope.collect.request import Filters
 from lanescope.model.code import SourceFile
+from lanescope.views.overview import Overview
 
 
 @pytest.mark.parametrize("name", SCENARIOS)
@@ -76,6 +78,13 @@ def test_a_problem_is_explained_and_the_trace_is_kept(recordings, tmp_path, kind
     report = Report(lanescope.load(spool))
     assert words in report.notes
     assert len(report.kernels) == 13
+
+
+def test_the_samples_of_stalls_are_not_listed_in_place_of_counters(recordings):
+    profile = lanescope.load(recordings / "rehearsed-auto")
+    profile.metrics = {name: each for name, each in profile.metrics.items() if "pcsamp" in name}
+    overview = Overview(Summary(profile))
+    assert profile.metrics and not overview.metric_matrix(overview.table(10), 10).rows
 
 
 def test_a_run_that_was_never_made_leaves_its_passes_missing(recordings, tmp_path):
