@@ -22,7 +22,9 @@ from lanescope.model.profile import Profile
 from lanescope.model.rows import keep_rows
 from lanescope.model.tables import Activity
 
-BRIEF_CALL_US, LAUNCHES_AFTER_RECORDING = 40, 1200
+BRIEF_CALL_US = 40
+# Only the slow forms' step times are scored.
+LAUNCHES_AFTER_RECORDING = {".slow": 20_000, ".fixed": 600}
 DROPPED_KINDS = "ac2g", "gpu_user_annotation"
 DROPPED_ARGUMENTS = "Ev Idx", "Record function id", "kernel_file", "kernel_hash", "memory bandwidth (GB/s)"
 FOLDERS = re.compile(r"^/.*?/(?=site-packages/|dist-packages/|lib/python3|torchinductor_)|^/.*/")
@@ -44,7 +46,7 @@ def trim_trace(source: Path, target: Path) -> None:
 
 def trim_profile(source: Path, target: Path) -> None:
     profile = store.read(source)
-    cut_short(profile)
+    cut_short(profile, LAUNCHES_AFTER_RECORDING[source.suffixes[0]])
     for table in profile.frames, profile.sites:
         table.file = np.array([without_folders(file) for file in table.file], object)
     profile.sources = {without_folders(path): file for path, file in profile.sources.items()}
@@ -55,12 +57,12 @@ def trim_profile(source: Path, target: Path) -> None:
     store.write(profile, target, force=True)
 
 
-def cut_short(profile: Profile) -> None:
+def cut_short(profile: Profile, launches_after: int) -> None:
     """A long run keeps its first steps, up to well after the first that were recorded in detail."""
     launches, disturbances = profile.launches, profile.disturbances
     called = np.sort(launches.start_ns - np.nan_to_num(launches.queued_ns))
-    recorded = (disturbances.start_ns + disturbances.duration_ns)[disturbances.kind == "context"][:1]
-    last = int(np.searchsorted(called, recorded).sum()) + LAUNCHES_AFTER_RECORDING
+    recorded = (disturbances.start_ns + disturbances.duration_ns)[disturbances.kind == "context"][-1:]
+    last = int(np.searchsorted(called, recorded).sum()) + launches_after
     if last >= len(called):
         return
     for name in "launches", "transfers", "calls", "operators", "python_spans", "disturbances":
@@ -79,7 +81,7 @@ def main(archives: list[str]) -> None:
         for path, folder in [(RECORDINGS, kept)] * RECORDINGS.exists() + [(each, new) for each in archives]:
             with tarfile.open(path) as archive:
                 archive.extractall(folder, filter="data")
-        keepers = {".json": trim_trace, ".lsp": trim_profile, ".time": Path.replace}
+        keepers = {".json": trim_trace, ".lsp": trim_profile, ".time": Path.replace, ".plain": Path.replace}
         for path in Path(new).iterdir():
             if path.suffix in keepers:
                 keepers[path.suffix](path, Path(kept, path.name))

@@ -60,8 +60,8 @@ def record_triton(folder: Path, launches: Iterable[Launch]) -> None:
         Job([EXAMPLES / "triton/run.py", *launch], path.with_suffix(".log"), ["-o", path])
         for path, launch in paths.items()
     ]
-    for path, status in zip(paths, take_turns(jobs), strict=True):
-        if status:
+    for path, turn in zip(paths, take_turns(jobs), strict=True):
+        if turn.status:
             path.unlink(missing_ok=True)
             print(f"{path.stem} failed or got wrong results. See its log.", file=sys.stderr)
 

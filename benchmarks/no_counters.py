@@ -41,7 +41,7 @@ def stripped(profile: Profile) -> Profile:
 def strip_folder(recorded: Path, folder: Path) -> None:
     for path in recorded.glob("*.lsp"):
         store.write(stripped(store.read(path)), folder / path.name)
-    for path in recorded.glob("*.time"):
+    for path in recorded.glob("*.plain"):
         shutil.copy(path, folder)
 
 

@@ -19,6 +19,7 @@ ROOT = Path(__file__).parent.parent
 EXAMPLES = ROOT / "examples/programs"
 RECORDINGS = ROOT / "tests/analysis/program/recordings.tar.xz"
 SOURCES = {"lsp": "`lanescope run`", "json": "torch.profiler traces"}  # by their files' endings
+PLAIN_TIMES = {"lsp": "plain", "json": "time"}  # each from the machine that made the recording
 CLOSE_GAIN, CLOSE_STEP = 1.5, 0.1
 
 
@@ -66,7 +67,7 @@ def scores(folder: Path, ending: str) -> list[Score]:
     """Of the programs that were recorded in that way."""
 
     def plain_ns(name: str) -> float:
-        return 1e9 * json.loads((folder / f"{name}.time").read_text())["step_s"]
+        return 1e9 * json.loads((folder / f"{name}.{PLAIN_TIMES[ending]}").read_text())["step_s"]
 
     def gain(view: ProgramView, cause: str) -> float | None:
         return next((fix.speedup for fix in view.fixes if fix.cause == cause), None)
@@ -87,7 +88,10 @@ def scores(folder: Path, ending: str) -> list[Score]:
                 gain(slow, cause),
                 plain_ns(f"{program}.slow") / plain_ns(f"{program}.fixed") if cause else None,
                 fixed and (gain(fixed, cause) or 1),
-                slow.step_ns / plain_ns(f"{program}.slow") - 1,
+                slow.step_ns
+                * (1 if ending == "json" else int(row["steps"] or 1))
+                / plain_ns(f"{program}.slow")
+                - 1,
             )
         )
     return found

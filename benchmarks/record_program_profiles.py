@@ -1,54 +1,42 @@
-"""Record programs of examples/programs under a default `lanescope run`.
+"""Time the programs of examples/programs, and record each under a default `lanescope run`.
 
-    python benchmarks/record_program_profiles.py FOLDER [--within SECONDS] [PROGRAM[.fixed]...]
+    python benchmarks/record_program_profiles.py FOLDER [PROGRAM...]
 
-It writes FOLDER/profiles.tar.xz. Without names it takes every slow form, one of each cause first, and then
-the fixed forms. It starts no program after SECONDS.
+It writes FOLDER/profiles.tar.xz, and takes 60 GB of memory for all the programs at once.
 """
 
-import argparse
+import re
 import subprocess
 import sys
 import tempfile
-import time
+from collections.abc import Iterator
 from pathlib import Path
 
 from record_program_traces import EXAMPLES, Variant, path_of, variants
+from turns import Job, take_turns
 
 
-def in_order() -> list[Variant]:
-    slow = [variant for variant in variants([]) if not variant[1]]
-    return [slow[0], *slow[1::2], *slow[2::2], *(variant for variant in variants([]) if variant[1])]
-
-
-def record(variant: Variant, folder: Path) -> None:
+def jobs_of(variant: Variant, folder: Path) -> Iterator[Job]:
     name, fixed = variant
-    script = [EXAMPLES / f"{name}.py", "--seconds", "1"]
-    if name == "transformer_step":
-        script = [Path(__file__).with_name("transformer_step.py")]
-    run = [sys.executable, "-m", "lanescope", "run", "-o", path_of(variant, folder, "lsp"), "--"]
-    command = ["timeout", "90", *run, sys.executable, *script, *["--fixed"] * fixed]
-    with path_of(variant, folder, "log").open("w") as log:
-        status = subprocess.run(command, stdout=log, stderr=log, check=False).returncode
-    print(variant, "exit status", status, flush=True)
+    script = [EXAMPLES / f"{name}.py", *["--fixed"] * fixed, "--seconds"]
+    yield Job([*script, "0.4"], path_of(variant, folder, "plain.log"))
+    yield Job([*script, "1"], path_of(variant, folder, "log"), ["-o", path_of(variant, folder, "lsp")])
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser()
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--within", type=float, default=3600)
-    parser.add_argument("programs", nargs="*")
-    options = parser.parse_intermixed_args()
-    named = [(name.removesuffix(".fixed"), name.endswith(".fixed")) for name in options.programs]
-    deadline = time.monotonic() + options.within
-    with tempfile.TemporaryDirectory() as folder:
-        for variant in named or in_order():
-            if time.monotonic() < deadline:
-                record(variant, Path(folder))
-        options.folder.mkdir(parents=True, exist_ok=True)
-        archive = options.folder / "profiles.tar.xz"
-        subprocess.run(["tar", "-I", "xz -T0 -3", "-cf", archive, "-C", folder, "."], check=True)
+def main(output: Path, chosen: list[str]) -> None:
+    examples = [variant for variant in variants(chosen) if variant[0] != "transformer_step"]
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        turns = take_turns([job for variant in examples for job in jobs_of(variant, folder)])
+        for variant in examples:
+            for figures in re.findall("{.*step_s.*}", path_of(variant, folder, "plain.log").read_text()):
+                path_of(variant, folder, "plain").write_text(figures)
+        output.mkdir(parents=True, exist_ok=True)
+        subprocess.run(
+            ["tar", "-I", "xz -T0 -3", "-cf", output / "profiles.tar.xz", "-C", folder, "."], check=True
+        )
+    sys.exit(any(turn.status for turn in turns))
 
 
 if __name__ == "__main__":
-    main()
+    main(Path(sys.argv[1]), sys.argv[2:])

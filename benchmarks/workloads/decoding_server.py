@@ -1,6 +1,7 @@
 """Decodes with graph_generation.py's graph until its input ends.
 
-It answers each line with the mean step since the last line, and the memory that it holds.
+It answers each line with the mean step since the last line, and the memory that it holds. It waits for each
+token, or with `ahead` queues the next step first, as servers that overlap their scheduling do.
 """
 
 import json
@@ -15,9 +16,11 @@ from graph_generation import build
 
 step = build(in_graph=True)
 steps, since = 0, time.perf_counter()
+done = torch.cuda.Event()
 while True:
     step(steps)
-    torch.cuda.synchronize()
+    earlier, done = done, torch.cuda.current_stream().record_event()
+    (earlier if "ahead" in sys.argv else done).synchronize()
     steps += 1
     if not select.select([sys.stdin], [], [], 0)[0]:
         continue

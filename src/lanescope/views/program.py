@@ -30,6 +30,8 @@ GAP_CAUSES = {
 _PARTS = "compute", "communication", "transfer", "idle"
 # Below this share of a step, idle time is not worth asking the user to record again.
 _NOTABLE_IDLE = 0.05
+# A smaller correction is lost in the rounding.
+_NOTABLE_TRACING = 0.005
 
 
 @dataclass(frozen=True)
@@ -77,6 +79,9 @@ class ProgramView:
         if not self.steps:
             return f"No step repeats, so the whole span of {time}{whose} is judged"
         counted = "from 1 step" if self.steps == 1 else f"mean of {plural(self.steps, 'step')}"
+        if program.tracing_ns > _NOTABLE_TRACING * self.step_ns:
+            traced = short(program.traced_step.total_ns, "ns")
+            return f"A step takes about {time}{whose} without the profiler ({counted}: {traced} as traced)"
         return f"A step takes {time}{whose} ({counted})"
 
     @property
@@ -171,6 +176,7 @@ class ProgramView:
         return {
             "steps": self.steps,
             "step_ns": round(self.step_ns),
+            "tracing_ns": round(self._program.tracing_ns),
             "step": _budget_json(self._program.step),
             "idle": {part.key: round(part.ns) for part in self.idle},
             "gpus": [

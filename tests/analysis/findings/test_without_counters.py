@@ -55,9 +55,9 @@ def test_the_scores_meet_their_targets_and_are_published(benchmark, folders):
 
 
 def test_the_first_screen_has_the_roofs_and_one_line_on_counters(benchmark, folders):
-    text = text_of(store.read(folders[1] / "tuned_training.slow.lsp"))
-    assert "~73% Tensor" in text and "~94% DRAM" in text and text.count("Found without counters") == 1
-    assert "Found without" not in text_of(store.read(folders[0] / "tuned_training.slow.lsp"))
+    text = text_of(store.read(folders[1] / "tuned_encoder.slow.lsp"))
+    assert "~63% Tensor" in text and "~95% DRAM" in text and text.count("Found without counters") == 1
+    assert "Found without" not in text_of(store.read(folders[0] / "tuned_encoder.slow.lsp"))
     text = text_of(benchmark.stripped(benchmark.findings.recording("sgemm")))
     *fix, line = MANUAL.split("```")[1].splitlines()[1:]
     assert " ".join(" ".join(fix).split()) in text and line in text
@@ -138,6 +138,16 @@ FLOATS, HALVES, SQUARE, N = '["float", "float"]', '["c10::Half", "c10::Half"]', 
 )
 def test_the_work_that_shapes_imply(call, roof):
     assert roof_of(*call) == roof
+
+
+@pytest.mark.parametrize("name", ["tuned_encoder.slow", "einsum_attention.fixed", "transformer_step.slow"])
+def test_attentions_shapes_imply_the_work_that_was_sampled(folders, name):
+    counted, bare = (Summary(store.read(folder / f"{name}.lsp")) for folder in folders)
+    pairs = [(entry, counted.by_index[entry.index]) for entry in bare.kernels if "_flash_" in entry.name]
+    assert pairs
+    for entry, sampled in pairs:
+        # A causal kernel also computes the hidden half of each tile on the diagonal.
+        assert 0.85 < entry.implied_roof.amount / sampled.case.get("flops.tensor_fp16") < 1.02
 
 
 def test_an_operators_work_is_not_given_to_each_of_its_kernels():

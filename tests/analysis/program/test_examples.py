@@ -72,8 +72,9 @@ def test_the_tutorial_shows_what_the_report_prints(recordings):
 
 
 def test_steps_that_may_be_layers_are_said_to_be(recordings):
-    assert "like layers" in " ".join(view_of(recordings / "norm_by_hand.slow.lsp").notes)
-    assert view_of(recordings / "default_adamw.slow.lsp").notes == []
+    """Both are of one program. The first has operators for less than one step."""
+    assert "like layers" in " ".join(view_of(recordings / "like_layers.lsp").notes)
+    assert view_of(recordings / "norm_by_hand.slow.lsp").notes == []
 
 
 @pytest.mark.corpus

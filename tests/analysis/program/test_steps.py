@@ -174,6 +174,13 @@ def test_a_rare_kernel_that_comes_at_even_distances_does_not_mark_the_step():
     assert period(machine) == len(forward(3)) + 1
 
 
+def test_a_kernel_that_comes_in_every_other_long_step_does_not_join_them():
+    machine, step = Machine(), [f"kernel_{number}" for number in range(200)]
+    for number in range(9):
+        run(machine, [*step, "odd" if number % 2 else "even"])
+    assert period(machine) == 201
+
+
 def test_an_autotuners_trials_are_no_steps():
     chance, machine = random.Random(2), Machine()
     for _ in range(8):
@@ -183,6 +190,29 @@ def test_an_autotuners_trials_are_no_steps():
     view = program_view(Summary(machine.profile()))
     assert view.step_ns == pytest.approx(320 * MS, rel=0.1)
     assert (view.fixes[0].cause, view.fixes[0].file) == ("recompilation", None)
+
+
+def test_a_tuners_trials_go_with_the_compilation():
+    machine, clear = Machine(), "void at::native::vectorized_elementwise_kernel<4, FillFunctor<int>>"
+    for _ in range(8):
+        run(machine, [GEMM] * 3)
+        machine.work(30 * MS, 41)
+        machine.call("cuModuleLoadData", MS, 41)
+        run(machine, ["tuned", *[clear, "tuned"] * 100, "tuned"])
+    fixed = Machine()
+    fixed.loop(lambda _: run(fixed, [GEMM] * 3 + ["tuned"]))
+    view = program_view(Summary(machine.profile()))
+    assert view.step_ns / view.fixes[0].speedup == pytest.approx(fixed.step_ns(), rel=0.3)
+
+
+def test_a_brief_pause_of_the_profilers_does_not_spoil_a_long_step():
+    machine = Machine()
+    for _ in range(8):
+        run(machine, forward(3))
+        machine.work(300 * MS, 41)
+        with machine.disturbed("pause"):
+            machine.work(MS, 41)
+    assert not any("slowed" in note for note in program_view(Summary(machine.profile())).notes)
 
 
 def test_pauses_that_keep_coming_are_part_of_the_step():
@@ -238,3 +268,11 @@ def test_a_compilers_trials_before_the_loop_are_set_up_even_if_they_were_the_ste
         machine.work(MS, 41)
     assert period(machine) == 2
     assert program_view(Summary(machine.profile())).fixes[0].cause == "host-work"
+
+
+def test_of_two_recordings_the_later_is_examined():
+    machine = Machine()
+    for recorded in range(1, 9), range(5, 8):
+        machine.loop(lambda _: run(machine, training()), 12, recorded)
+    window = diagnose_program(Summary(machine.profile())).window
+    assert window.has_host and window.first >= 17 * len(training())

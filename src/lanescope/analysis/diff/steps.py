@@ -37,7 +37,7 @@ class StepDiff:
         self._runs = [[run.program for run in side.runs] for side in sides]
         old, new = self._runs[0][0], self._runs[1][0]
         self.programs = (old, new) if old and new and old.step_count and new.step_count else None
-        self._floors = floors or step_floors(old.step.idle_ns if old and self.programs else 0)
+        self._floors = floors or step_floors(old.traced_step.idle_ns if old and self.programs else 0)
         self.time = self._time()
         self.time.reason = self.time.reason or incomplete
 
@@ -69,7 +69,7 @@ class StepDiff:
         return changes
 
     def _time(self) -> Change:
-        means = [[run.step.total_ns for run in runs if run and run.step_count] for runs in self._runs]
+        means = [[run.traced_step.total_ns for run in runs if run and run.step_count] for runs in self._runs]
         if not self.programs:
             old, new = (fmean(each) if each else None for each in means)
             first = self._runs[0][0]

@@ -30,7 +30,7 @@ _PRECISIONS = {
     "float": ("fp32", "tensor_fp32"),
     "double": ("tensor_fp64", "fp64"),
 }
-_ON_TENSOR_UNITS = re.compile("tf32|tensorop|_MX_")
+_ON_TENSOR_UNITS = re.compile("tf32|tensorop|_MX_|fmha_cutlass")
 _ONLY_WRITES = re.compile(r"aten::(?:fill|zero|normal|uniform|bernoulli|random)_")
 _GIVES_FLAGS = re.compile(r"aten::(?:eq|ne|[lg][te]|is\w+|logical_\w+)")
 # These touch a part of a tensor, which its shape does not show.
@@ -87,18 +87,29 @@ class ImpliedRoofs:
 
     def _work(self, row: int, kernel: str, peaks: Mapping[str, Peak]) -> dict[str, int] | None:
         """By the key of its peak."""
-        table = self._profile.operators
-        tensors = operands.arguments(table.shapes[row], table.types[row], table.strides[row])
+        table, tensors = self._profile.operators, self._arguments(row)
         if product := operands.product(table.name[row], tensors):
-            precisions = [key for key in _PRECISIONS.get(product.left.type, ()) if key in peaks]
-            if not precisions:
-                return None
-            precision = precisions[
-                -1 if _ON_TENSOR_UNITS.search(kernel) and product.left.type == "float" else 0
-            ]
-            return {precision: int(product.flops), "dram": int(product.elements * product.left.element_bytes)}
+            return _arithmetic(product.left, product.flops, product.elements, kernel, peaks)
+        # The launching operator's layout differs from kernel to kernel, and its caller's does not.
+        if kind_of(kernel) is Kind.ATTENTION and (caller := int(table.parent[row])) != UNKNOWN:
+            work = operands.attention(table.name[caller], self._arguments(caller), table.scalars[caller])
+            return _arithmetic(work.query, work.flops, work.elements, kernel, peaks) if work else None
         moved = _bytes_moved(table.name[row], kind_of(kernel), [each for each in tensors if each.shape])
         return {"dram": moved} if moved else None
+
+    def _arguments(self, row: int) -> tuple[Tensor, ...]:
+        table = self._profile.operators
+        return operands.arguments(table.shapes[row], table.types[row], table.strides[row])
+
+
+def _arithmetic(
+    like: Tensor, flops: float, elements: float, kernel: str, peaks: Mapping[str, Peak]
+) -> dict[str, int] | None:
+    precisions = [key for key in _PRECISIONS.get(like.type, ()) if key in peaks]
+    if not precisions:
+        return None
+    precision = precisions[-1 if _ON_TENSOR_UNITS.search(kernel) and like.type == "float" else 0]
+    return {precision: int(flops), "dram": int(elements * like.element_bytes)}
 
 
 def _bytes_moved(operator: str, kind: Kind, tensors: list[Tensor]) -> int:

@@ -20,6 +20,15 @@ _PRODUCTS = {
     **dict.fromkeys(("aten::mm", "aten::bmm", "aten::_scaled_mm", "aten::_int_mm"), 0),
     **dict.fromkeys(("aten::addmm", "aten::addmm_", "aten::baddbmm", "aten::_addmm_activation"), 1),
 }
+# Where `is_causal` stands among the arguments of fused attention.
+_ATTENTIONS = {
+    "aten::_scaled_dot_product_flash_attention": 4,
+    "aten::_scaled_dot_product_efficient_attention": 6,
+    "aten::_scaled_dot_product_cudnn_attention": 6,
+    "aten::_scaled_dot_product_flash_attention_backward": 11,
+    "aten::_scaled_dot_product_efficient_attention_backward": 11,
+    "aten::_scaled_dot_product_cudnn_attention_backward": 14,
+}
 # Data-centre GPUs of the last five years lie within about a third of these. Traces often state neither.
 _USUAL_CLOCK_HZ, _USUAL_BYTES_PER_SECOND_AND_UNIT = 1.7e9, 2e10
 # The shares of their peaks that good library kernels reach.
@@ -62,6 +71,13 @@ class Product:
         return float(self.batch * (self.m * self.k + self.k * self.n + self.m * self.n))
 
 
+@dataclass(frozen=True)
+class Attention:
+    query: Tensor
+    flops: float
+    elements: float
+
+
 @lru_cache(maxsize=1 << 12)
 def arguments(shapes: str, types: str, strides: str) -> tuple[Tensor, ...]:
     """From the columns of Operators. An argument that is no single tensor has an empty shape."""
@@ -84,6 +100,24 @@ def product(name: str, tensors: tuple[Tensor, ...]) -> Product | None:
     if min(len(left.shape), len(right.shape)) < 2:
         return None
     return Product(math.prod(left.shape[:-2]), left.shape[-2], left.shape[-1], right.shape[-1], left, right)
+
+
+def attention(name: str, tensors: tuple[Tensor, ...], scalars: str) -> Attention | None:
+    backward, place, values = name.endswith("_backward"), _ATTENTIONS.get(name), _listed(scalars)
+    inputs = tensors[backward : backward + 3]  # after the output's gradient
+    if place is None or place >= len(values) or [len(each.shape) for each in inputs] != [4, 4, 4]:
+        return None
+    query, key, value = inputs
+    (batch, heads, queries, width), keys, value_width = query.shape, key.shape[2], value.shape[3]
+    pairs = queries * keys
+    if values[place] == "True":
+        if queries != keys:  # The kernels then differ in where they put the mask.
+            return None
+        pairs = queries * (queries + 1) // 2
+    # Going back, the scores are computed again, and each of the two products has two gradients.
+    widths = 3 * width + 2 * value_width if backward else width + value_width
+    elements = query.elements + key.elements + value.elements + batch * heads * queries * value_width
+    return Attention(query, 2.0 * batch * heads * pairs * widths, float(elements * (1 + backward)))
 
 
 def _listed(text: str) -> list[object]:

@@ -15,9 +15,11 @@ from lanescope.analysis.program.host_timeline import HostTimeline, host_timeline
 from lanescope.analysis.program.intervals import Cover
 from lanescope.analysis.program.kernel_causes import kernel_causes
 from lanescope.analysis.program.lane import Lane, Lanes
-from lanescope.analysis.program.modelling import model_of
+from lanescope.analysis.program.modelling import StepModel, model_of
 from lanescope.analysis.program.ranking import ranked_findings
+from lanescope.analysis.program.replay import Replay
 from lanescope.analysis.program.steps import find_steps
+from lanescope.analysis.program.tracing_cost import without_tracing
 from lanescope.analysis.program.window import choose_window
 from lanescope.analysis.program.work import Work
 from lanescope.model.tables import Floats
@@ -27,6 +29,15 @@ if TYPE_CHECKING:
 
 # Pauses that need not come in every step, and so may miss the steps that were recorded.
 _OCCASIONAL = Activity.INPUT, Activity.WORK, Activity.COMPILE, Activity.ALLOCATE
+# The gaps that hold tracing's cost, the likeliest first.
+_LENGTHENED_BY_TRACING = (
+    Activity.DISPATCH,
+    Activity.COPY,
+    Activity.SYNC,
+    *_OCCASIONAL,
+    Activity.UNKNOWN,
+    Activity.QUEUED,
+)
 
 
 @dataclass(frozen=True)
@@ -53,17 +64,34 @@ class Program:
         return int(self.steps.steady.sum()) if self.steps.repeats else 0
 
     @cached_property
-    def step(self) -> Budget:
+    def traced_step(self) -> Budget:
         """The mean steady step, or the whole span, without the idle time that the profiler caused."""
         steps = self.steps
         budget = self.lane.occupation.mean_budget(steps.start_ns[steps.steady], steps.end_ns[steps.steady])
         return replace(budget, idle_ns=max(budget.idle_ns - float(self._idle[Activity.PROFILER]), 0))
+
+    @cached_property
+    def tracing_ns(self) -> float:
+        """An estimate of what tracing itself adds to that step."""
+        if "collector_ns" not in self.lane.profile.info or self.steps.disturbed or not self.steps.repeats:
+            return 0
+        traced, untraced = (each.time_ns(each.no_edit()) for each in (self._model.replay, self._untraced))
+        return min(max(traced - untraced, 0) / self.window.steps, self.traced_step.idle_ns)
+
+    @cached_property
+    def step(self) -> Budget:
+        """As the program would take it alone."""
+        return replace(self.traced_step, idle_ns=self.traced_step.idle_ns - self.tracing_ns)
 
     @property
     def idle_ns(self) -> dict[Activity, float]:
         """The step's idle time by its cause, longest first."""
         idle = self._idle.copy()
         idle[Activity.PROFILER] = 0
+        owed = self.tracing_ns
+        for cause in _LENGTHENED_BY_TRACING:
+            taken = min(owed, idle[cause])
+            idle[cause], owed = idle[cause] - taken, owed - taken
         # A marked step may begin before the GPU's first event, where there is no gap between two.
         idle[Activity.UNKNOWN] += max(self.step.idle_ns - idle.sum(), 0)
         return {
@@ -82,7 +110,7 @@ class Program:
         """Its start and end. It is one with operators, if there is any."""
         steps, window = self.steps, self.window
         rows = np.flatnonzero((steps.stops > window.first) & (steps.firsts < window.stop))
-        row = rows[np.abs(steps.end_ns[rows] - steps.start_ns[rows] - self.step.total_ns).argmin()]
+        row = rows[np.abs(steps.end_ns[rows] - steps.start_ns[rows] - self.traced_step.total_ns).argmin()]
         return float(steps.start_ns[row]), float(steps.end_ns[row])
 
     @cached_property
@@ -102,13 +130,26 @@ class Program:
 
     @cached_property
     def case(self) -> Case:
+        model = replace(self._model, replay=self._untraced) if self.tracing_ns else self._model
+        elsewhere = self._elsewhere_ns if self.window.has_host else {}
+        return Case(self.lane, self.window, model, self.step.total_ns, elsewhere, self._summary.by_index)
+
+    @cached_property
+    def _model(self) -> StepModel:
+        elsewhere = sum(self._elsewhere_ns.values())
+        return model_of(self.lane, self.steps, self.window, self._host, self._gaps, elsewhere)
+
+    @cached_property
+    def _untraced(self) -> Replay:
+        return without_tracing(self._model.replay, self.lane, self.window)
+
+    @cached_property
+    def _elsewhere_ns(self) -> dict[Activity, float]:
+        """What pauses outside the window add to the mean step."""
         gaps, window = self._gaps, self.window
         inside = (gaps.item >= window.first) & (gaps.item < window.stop)
         replayed = np.bincount(gaps.cause[inside], gaps.duration_ns[inside], len(Activity)) / window.steps
-        elsewhere = {cause: max(float(self._idle[cause] - replayed[cause]), 0) for cause in _OCCASIONAL}
-        model = model_of(self.lane, self.steps, window, self._host, gaps, sum(elsewhere.values()))
-        elsewhere = elsewhere if window.has_host else {}
-        return Case(self.lane, window, model, self.step.total_ns, elsewhere, self._summary.by_index)
+        return {cause: max(float(self._idle[cause] - replayed[cause]), 0) for cause in _OCCASIONAL}
 
     @cached_property
     def findings(self) -> list[ProgramFinding]:

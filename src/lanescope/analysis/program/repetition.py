@@ -70,7 +70,7 @@ def find_loop(sequence: Sequence) -> Loop | None:
     for loop in loops[1:]:
         if loop.period > chosen.period * (1 - _LIKE_LENGTH):
             chosen = max(chosen, loop, key=lambda each: round(each.coverage, 2))
-        elif _is_a_step(loop, chosen):
+        elif _is_a_step(loop, chosen, sequence.names):
             chosen = loop
     return _between_pauses(chosen, sequence) or _up_to_its_end(chosen, sequence.names)
 
@@ -111,10 +111,11 @@ def _cut_at(rows: Ints, sequence: Sequence) -> Loop | None:
     return Loop(firsts, stops, period, coverage, float(np.median(elapsed)) * len(firsts), bool(trains))
 
 
-def _is_a_step(inner: Loop, outer: Loop) -> bool:
+def _is_a_step(inner: Loop, outer: Loop, names: Ints) -> bool:
     if (
         outer.period < _FEWEST_PIECES_IN_A_TURN * inner.period
         and outer.coverage > _NEARLY_ALL * inner.coverage
+        and not (inner.period > _MOST_IN_A_LAYER and _has_twins(inner, names))
     ):
         return False
     if outer.updates:
@@ -131,6 +132,16 @@ def _is_a_step(inner: Loop, outer: Loop) -> bool:
     long = inner.period >= (_FEWEST_IN_A_STEP_OF_FEW_TURNS if few else _FEWEST_IN_A_STEP)
     steadier = outer.coverage < _NEARLY_ALL**2 * inner.coverage
     return bool(unbroken and (long or steadier)) or outer.period > _MOST_LAYERS * inner.period
+
+
+def _has_twins(loop: Loop, names: Ints) -> bool:
+    """Whether two pieces in a row launch nearly the same kernels, which two parts of a step do not."""
+    middle = len(loop) // 2
+    one, other = (
+        np.bincount(names[loop.firsts[piece] : loop.stops[piece]], minlength=names.max() + 1)
+        for piece in (middle - 1, middle)
+    )
+    return bool(np.minimum(one, other).sum() > _NEARLY_ALL * np.maximum(one, other).sum())
 
 
 def _between_pauses(loop: Loop, sequence: Sequence) -> Loop | None:

@@ -25,6 +25,7 @@ _MODEL_CALLS = re.compile(r"^forward$|^nn\.Module: ")
 _WARMING_UP = 1.25  # leading steps this much slower than the median are set-up
 # Steps this much slower than the median are left out if there are no more than these. More are a habit.
 _PAUSED, _MOST_PAUSED = 3, 2
+_HARMLESS_SHARE = 0.01  # of a step, that the profiler may take without spoiling its time
 
 
 @dataclass(frozen=True)
@@ -154,10 +155,11 @@ def _leading_modules(lane: Lane, firsts: Ints, stops: Ints) -> Ints:
 def _disturbed(lane: Lane, firsts: Ints, stops: Ints, starts: Floats, ends: Floats) -> Flags:
     counted_before = np.concatenate([[0], np.cumsum(lane.work.disturbed)])
     disturbed: Flags = counted_before[stops] > counted_before[(firsts - 1).clip(0)]
-    disturbed |= lane.disturbed.within(starts, ends) > 0
+    harmless_ns = _HARMLESS_SHARE * (ends - starts)
+    disturbed |= lane.disturbed.within(starts, ends) > harmless_ns
     if lane.has_call_times:
         issuing = lane.called_ns[(firsts - 1).clip(0)], lane.called_ns[stops - 1]
-        disturbed |= lane.disturbed.within(*issuing) > 0
+        disturbed |= lane.disturbed.within(*issuing) > harmless_ns
     return disturbed
 
 

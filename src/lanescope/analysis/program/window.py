@@ -32,7 +32,12 @@ def choose_window(lane: Lane, steps: Steps) -> Window:
     # The host's time before a step's first item is part of the step, so the item before must be there too.
     whole = missing[steps.stops] == missing[(steps.firsts - 1).clip(0)]
     if slowed:
-        window = _longest_run(steps, whole & (steps.firsts > 0)) or _across_steps(steps, recorded)
+        whole &= steps.firsts > 0
+        # The latest recording is the least likely to hold set-up.
+        begins = np.flatnonzero(np.diff(recorded, prepend=False) & recorded)
+        recording = np.searchsorted(begins, steps.firsts, "right")
+        latest = whole & (recording == recording[whole].max(initial=0))
+        window = _longest_run(steps, latest) or _across_steps(steps, recorded)
     else:
         window = _longest_run(steps, whole & steps.steady) or _longest_run(steps, steps.steady)
     if window and _has_calls(lane, recorded, *window[:2]):

@@ -71,7 +71,9 @@ class DiffView:
         steps = self.diff.steps
         if not (self.diff.is_whole and steps.programs and steps.time.moved):
             return ""
-        times = {part: [getattr(each.step, f"{part}_ns") for each in steps.programs] for part in _BUDGET}
+        times = {
+            part: [getattr(each.traced_step, f"{part}_ns") for each in steps.programs] for part in _BUDGET
+        }
         least = 0.01 * max(steps.time.before or 0, steps.time.after or 0)
         parts = (
             f"{part} {short(a, 'ns')} → {short(b, 'ns')}"

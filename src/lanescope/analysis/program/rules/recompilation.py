@@ -1,10 +1,11 @@
 """Code is compiled or loaded in the steady state.
 
 Symptom: steps spend time in a compiler, or load modules, long after the first.
-Gain: that time goes.
+Gain: that time goes, and so do the trials of the compiler's tuner.
 """
 
 import re
+from itertools import pairwise
 
 import numpy as np
 
@@ -57,6 +58,7 @@ _COMPILERS = (
     ),
 )
 _FEWEST_WITHOUT_A_LOOP, _COMPILATION_NS = 5, 10_000_000
+_FEWEST_TRIALS = 10
 _OTHERWISE = "Compile each kernel, load each module and instantiate each graph once, and keep it."
 
 
@@ -68,7 +70,9 @@ def check(case: Case) -> Proposal | None:
     edit.host[compiling] = 0
     # A compiler tunes its kernels by running them.
     before = np.bincount(case.pieces.before[compiling], minlength=len(case.work) + 1) > 0
-    edit.duration[before[:-1] & before[1:]] = 0
+    trials = _trials(case, before[:-1])
+    edit.duration[(before[:-1] & before[1:]) | trials] = 0
+    edit.host[np.append(trials, False)[case.pieces.before]] = 0
     compiler, advice, code = _cure(case, compiling)
     spent = f"{case.time(case.time_doing(Activity.COMPILE))} {case.a_step}"
     return Proposal(
@@ -80,6 +84,20 @@ def check(case: Case) -> Proposal | None:
         code,
         cures=Activity.COMPILE,
     )
+
+
+def _trials(case: Case, compiled_before: Flags) -> Flags:
+    """Triton's and Inductor's tuners run a new kernel many times, and clear the cache in between."""
+    names = case.work.name
+    distinct, firsts = np.unique(names, return_index=True)
+    clears = np.isin(names, distinct[["FillFunctor" in case.kernel_name(item) for item in firsts]])
+    trials = np.zeros(len(names), np.bool_)
+    for first, stop in pairwise([*np.flatnonzero(compiled_before), len(names)]):
+        tried = names[first:stop] == names[first + clears[first:stop].argmin()]
+        count = int(np.append(tried | clears[first:stop], False).argmin())
+        if np.count_nonzero(np.diff(tried[:count])) >= 2 * _FEWEST_TRIALS:
+            trials[first : first + count - 1] = True  # the last is the program's own launch
+    return trials
 
 
 def _compiles_again(case: Case) -> bool:
