@@ -104,10 +104,10 @@ def test_the_collector_can_be_restarted_in_one_process(tmp_path):
 
 
 def test_a_training_loop_gets_counters_with_no_flags(tmp_path):
-    done = lanescope("run", "--", sys.executable, BENCHMARKS / "transformer_step.py", "12", cwd=tmp_path)
+    done = lanescope("run", "--", sys.executable, BENCHMARKS / "transformer_step.py", cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     kernels = report_json(tmp_path / "transformer_step.lsp")["kernels"]
-    wanted = "dram.bytes_read", "l2.hit_rate", "occupancy.achieved"
+    wanted = "dram.bytes_read", "inst.executed", "pipe.tensor", "occupancy.achieved"
     whole = [
         k for k in kernels if all(k["metrics"].get(name, {}).get("value") is not None for name in wanted)
     ]

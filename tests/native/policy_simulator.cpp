@@ -1,5 +1,5 @@
 // Plays a program's kernels to both policies, with a stand-in for the GPU and its clock.
-// In: "all_exact in_block counters partitioned", then for each kernel
+// In: "all_exact in_block counters partitioned can_sample", then for each kernel
 //     "function shape author graph_launch hazards memory start_ns duration_ns". See test_policy.py.
 // Out: a line for each decision other than a trace, which starts with its word and the kernel's index.
 #include <iostream>
@@ -13,6 +13,7 @@ namespace {
 
 // As on an H100.
 constexpr Capacities kCapacities{2200, 700};
+constexpr size_t kUsualShapes = 4;
 constexpr double kTickNs = 10e6, kOpeningNs = 170e6, kDecodingNs = 350e6, kGlanceNs = 14e6, kRerunSeconds = 0.4;
 
 struct Kernel {
@@ -64,13 +65,14 @@ int main() {
   Orders orders;
   orders.passive = orders.lines = orders.host_steps = 1;
   Gpu gpu;
-  bool in_block;
-  std::cin >> orders.all_exact >> in_block >> gpu.has_counters >> gpu.partitioned;
+  bool in_block, can_sample;
+  std::cin >> orders.all_exact >> in_block >> gpu.has_counters >> gpu.partitioned >> can_sample;
   KernelTimes times;
-  LaunchPolicy policy(gpu, times, orders, {Replay::Auto, 0, in_block});
+  LaunchPolicy policy(gpu, times, orders, {Replay::Auto, 0, in_block, can_sample});
   WindowPlanner planner(orders, false);
   double next_tick_ns = 0, busy_until_ns = 0;
   uint32_t last_graph_launch = 0;
+  std::map<uint32_t, std::set<uint32_t>> shapes;  // by function
 
   for (Kernel& k = gpu.kernel; std::cin >> k.function >> k.shape >> k.author >> k.graph_launch >> k.hazards >>
                                k.memory >> k.start_ns >> k.duration_ns;
@@ -85,6 +87,7 @@ int main() {
       launch.code = {k.function, k.function, "", Author(k.author), true, false, Author(k.author) <= Author::Compiler};
       launch.signature = k.shape;
       launch.first_launch = gpu.hazards.emplace(k.function, k.hazards).second;
+      launch.fleeting = shapes[k.function].insert(k.shape).second && shapes[k.function].size() > kUsualShapes;
       times.name(k.shape, shape);
       if (launch.code.has_lines) planner.note_has_lines(k.function);
     }
@@ -112,7 +115,7 @@ int main() {
 
     if (k.start_ns < next_tick_ns) continue;
     next_tick_ns = k.start_ns + kTickNs;
-    const bool is_free = k.start_ns >= busy_until_ns && !policy.in_pass();
+    const bool is_free = can_sample && k.start_ns >= busy_until_ns && !policy.in_pass();
     const Plan plan = planner.plan({!policy.in_pass(), is_free ? std::optional(kCapacities) : std::nullopt});
     if (plan.host) std::cout << "host " << gpu.index << ' ' << plan.host->launches << ' ' << plan.host->least_ns << '\n';
     if (plan.lines_ns) {

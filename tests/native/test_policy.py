@@ -42,8 +42,8 @@ def play_lines(tmp_path_factory):
     flags += " -fsanitize=undefined -fno-sanitize-recover"
     subprocess.run(["c++", *flags.split(), "-I", NATIVE, *sources, "-o", program], check=True)
 
-    def run(rows, all_exact=False, in_block=False, counters=True, partitioned=False):
-        lines = [(all_exact, in_block, counters, partitioned), *rows]
+    def run(rows, all_exact=False, in_block=False, counters=True, partitioned=False, can_sample=True):
+        lines = [(all_exact, in_block, counters, partitioned, can_sample), *rows]
         text = "".join(" ".join(str(int(number)) for number in line) + "\n" for line in lines)
         done = subprocess.run([program], input=text, stdout=subprocess.PIPE, text=True, check=True)
         decisions = Decisions(list)
@@ -71,8 +71,8 @@ def library(first, count):
     return [Kernel(function, FRAMEWORK) for function in range(first, first + count)]
 
 
-@pytest.mark.parametrize("name", STEP_CALLS)
-def test_a_recorded_program_is_only_sampled_and_its_windows_see_nearly_all(play_lines, name):
+def recorded(name):
+    """The simulator's rows."""
     functions, shapes, graph_launches, gaps_us, durations_us = np.load(
         Path(__file__).with_name("sequences.npz")
     )[name]
@@ -82,11 +82,14 @@ def test_a_recorded_program_is_only_sampled_and_its_windows_see_nearly_all(play_
     gaps_us[pause] = durations_us[pause - 1]
     starts, durations = 1000.0 * np.cumsum(gaps_us), 1000.0 * durations_us
     zeros = np.zeros(len(starts))
-    decisions = play_lines(
-        np.array(
-            [functions, shapes, zeros + FRAMEWORK, graph_launches, zeros, zeros, starts, durations]
-        ).T.tolist()
-    )
+    return np.array([functions, shapes, zeros + FRAMEWORK, graph_launches, zeros, zeros, starts, durations]).T
+
+
+@pytest.mark.parametrize("name", STEP_CALLS)
+def test_a_recorded_program_is_only_sampled_and_its_windows_see_nearly_all(play_lines, name):
+    rows = recorded(name)
+    functions, *_, starts, durations = rows.T
+    decisions = play_lines(rows.tolist())
     assert not decisions.at("count", "rerun", "inspect", "sample", "lines", "stall")
     assert 1 <= len(decisions["core"]) <= (20 if name == "ragged" else 3) and len(decisions["glance"]) <= 3
 
@@ -99,6 +102,24 @@ def test_a_recorded_program_is_only_sampled_and_its_windows_see_nearly_all(play_
     # The last recording holds a whole step wherever it begins, and few more.
     assert 1 <= len(decisions["host"]) <= 2
     assert 2 * STEP_CALLS[name] <= decisions["host"][-1][1] <= 6 * STEP_CALLS[name]
+
+
+@pytest.mark.parametrize(("name", "share"), [("transformer", 0.9), ("resnet", 0.9), ("generation", 0.8)])
+def test_without_samples_a_second_of_exact_counts_goes_to_the_longest_kernels(play_lines, name, share):
+    rows = recorded(name)
+    decisions = play_lines(rows.tolist(), can_sample=False)
+    _, shapes, *_, durations = rows[len(rows) // 2 :].T
+    counted = np.isin(shapes, rows[decisions.at("count"), 1])
+    assert durations[counted].sum() > share * durations.sum()
+    assert len(decisions["count"]) <= 300 and decisions["host"]
+    assert not decisions.at("rerun", "inspect")
+
+
+def test_without_samples_the_users_kernel_is_measured_as_with_them(play):
+    step = [*library(10, 300), Kernel(1, ns=2e6)]
+    decisions = play(step * 30, can_sample=False)
+    assert decisions["rerun"] == [[300, 0]]
+    assert sum(index % len(step) == 300 for index in decisions.at("count")) == 5
 
 
 @pytest.mark.parametrize(("ns", "recorded_at"), [(1e6, [2 * 7]), (10_000, [])])
@@ -194,14 +215,15 @@ KINDS = st.tuples(
     st.lists(KINDS, min_size=6, max_size=6),
     st.lists(st.tuples(st.lists(st.integers(0, 5), min_size=1, max_size=6), st.integers(1, 30)), max_size=5),
     st.booleans(),
+    st.booleans(),
 )
-def test_nothing_in_doubt_ever_runs_alone_or_again(play, kinds, loops, all_exact):
+def test_nothing_in_doubt_ever_runs_alone_or_again(play, kinds, loops, all_exact, can_sample):
     known = [
         Kernel(n + 1, author, hazards * (author == USER), host)
         for n, (author, hazards, host) in enumerate(kinds)
     ]
     kernels = [known[n] for body, times in loops for n in body * times]
-    decisions = play(kernels, all_exact=all_exact)
+    decisions = play(kernels, all_exact=all_exact, can_sample=can_sample)
     for index in decisions.at("count", "rerun"):
         assert not any(kernel.hazards & WAITS for kernel in kernels[max(index - 1, 0) : index + 1])
     assert not any(kernels[index].hazards or kernels[index].host_memory for index in decisions.at("rerun"))

@@ -26,13 +26,13 @@ constexpr double kStretchSlackNs = 30e6;
 // A shorter delay is lost among those that a host has anyway.
 constexpr uint64_t kShortestPauseNs = 500'000;
 
-LaunchPolicy::Options options_of(const Services& services) {
+LaunchPolicy::Options options_of(const Services& services, uint32_t device) {
   const uint32_t replay = services.settings.replay;
   return {replay == LANESCOPE_REPLAY_STEP          ? Replay::Step
           : replay == LANESCOPE_REPLAY_KERNEL      ? Replay::Kernel
           : replay == LANESCOPE_REPLAY_APPLICATION ? Replay::Application
                                                    : Replay::Auto,
-          services.settings.pass, services.joined_late};
+          services.settings.pass, services.joined_late, !services.why_no_windows(device)};
 }
 
 }  // namespace
@@ -42,7 +42,7 @@ ContextRunner::ContextRunner(Services& services, Signatures& signatures, CUconte
       signatures_(signatures),
       context_(context),
       device_(device),
-      policy_(*this, services.times, services.orders, options_of(services)),
+      policy_(*this, services.times, services.orders, options_of(services, device)),
       hardware_(services, context, device),
       lines_(services, hardware_, context, device),
       idle_wait_(services.driver, context),

@@ -127,12 +127,13 @@ void PassiveCounter::work() noexcept {
 
 void PassiveCounter::ask_for_lists() {
   const Cupti& cupti = services_.cupti;
-  const std::string by_request = " Libraries' kernels are counted only with `-k NAME` or `--budget SECONDS`.";
-  if (services_.quirks.counts && !services_.quirks.samples_counters)
-    throw std::runtime_error("The program's CUPTI is older than 12.9, which sampling needs." + by_request);
+  if (const char* why = services_.why_no_windows(device_)) {
+    throw std::runtime_error(
+        std::string(why) +
+        " Of libraries' kernels, only the main loop's longest are counted, outside graphs. "
+        "`-k NAME` or `--budget SECONDS` counts more.");
+  }
   cupti.prepare_profiler();
-  if (cupti.chip_name(device_).rfind("GV", 0) == 0)
-    throw std::runtime_error("A Volta GPU cannot sample." + by_request);
   int units = 0;
   services_.driver.device_attribute.require(&units, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, device_);
   const std::string answer = services_.channel.ask(

@@ -33,6 +33,16 @@ struct Services {
   // Then no launch is held up, made to run alone or rerun.
   bool only_samples() const { return orders.live || settings.standby; }
 
+  // Null if the counters can be sampled, or cannot be had at all.
+  const char* why_no_windows(uint32_t device) const {
+    if (!quirks.counts) return nullptr;
+    if (!quirks.samples_counters) return "The program's CUPTI is older than 12.9, which sampling needs.";
+    int major = 0, minor = 0;
+    driver.device_attribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device);
+    driver.device_attribute(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device);
+    return major == 7 && minor < 5 ? "A Volta GPU cannot sample." : nullptr;
+  }
+
   std::shared_ptr<WindowPlanner> planner(uint32_t device) {
     std::lock_guard lock(planners_mutex);
     std::shared_ptr<WindowPlanner>& own = planners[device];

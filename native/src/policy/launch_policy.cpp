@@ -15,6 +15,11 @@ constexpr uint64_t kSmallProgramLaunches = 256;
 // The seconds that each kind of decision may cost the program in all.
 constexpr double kRerunSeconds = 1.5, kSmallProgramRerunSeconds = 20, kRerunLinesSeconds = 12;
 constexpr double kGlanceSeconds = 0.25, kWantedGlanceSeconds = 8, kSampleLinesSeconds = 1.5;
+// Where the counters cannot be sampled, this pays for exact counts of the main loop's other kernels.
+constexpr double kSecondsInPlaceOfWindows = 1.5;
+// Where shapes change from step to step, only the layers repeat. They count as the main loop once a kernel of
+// theirs has been launched this often.
+constexpr uint64_t kLaunchesInLastingLayers = 512;
 // A function may have a new shape, or a new build, in every step.
 constexpr uint32_t kMostRerunsOfFunction = 12;
 // Reruns take kernels as they come, so they get only this share of a budget, and none of a small one.
@@ -46,6 +51,15 @@ Symbol other_symbol(uint32_t code) { return 2 * code; }
 bool is_countable(Symbol symbol) { return symbol % 2; }
 uint32_t signature_of(Symbol symbol) { return symbol / 2; }
 
+// How often each of the symbols comes in the step.
+std::map<Symbol, size_t> positions_in(const std::vector<Symbol>& step, const std::set<Symbol>& symbols) {
+  std::map<Symbol, size_t> positions;
+  for (Symbol symbol : step) {
+    if (symbols.count(symbol)) ++positions[symbol];
+  }
+  return positions;
+}
+
 bool is_trusted(const Code& code) {
   const Author author = code.author;
   return !code.collective &&
@@ -75,6 +89,7 @@ LaunchPolicy::LaunchPolicy(PolicyHost& host, KernelTimes& times, const Orders& o
       orders_(orders),
       options_(options),
       budget_(orders.budget_seconds),
+      budget_in_place_of_windows_(kSecondsInPlaceOfWindows),
       patience_seconds_(options.replay == Replay::Auto ? kDoubtingSeconds : kDoubtingWhenToldSeconds) {}
 
 Decision LaunchPolicy::decide(const Launch& launch) {
@@ -84,6 +99,7 @@ Decision LaunchPolicy::decide(const Launch& launch) {
   if (!seen.launches && launch.signature) {
     codes_.try_emplace(launch.code.id, Known{launch.code, {}});
     code_of_[launch.signature] = launch.code.id;
+    if (lacks_windows(launch)) in_place_of_windows_.insert(launch.signature);
   }
   seen.launches += launch.selected;
 
@@ -143,10 +159,17 @@ bool LaunchPolicy::wants_exact(const Launch& launch) const {
   return worth_it && launch.selected && launch.signature && !launch.code.collective;
 }
 
+// Only a window would have measured it, and there can be none.
+bool LaunchPolicy::lacks_windows(const Launch& launch) const {
+  return orders_.passive && !options_.can_sample && !wants_exact(launch) && launch.selected &&
+         launch.signature && !launch.code.collective && !only_fills(launch.code.name);
+}
+
 bool LaunchPolicy::is_small_program() const { return library_launches_ <= kSmallProgramLaunches; }
 
 std::optional<Decision> LaunchPolicy::count_in_step(const Launch& launch) {
-  const bool countable = wants_exact(launch) && !launch.fleeting;
+  const bool in_place_of_window = in_place_of_windows_.count(launch.signature);
+  const bool countable = (wants_exact(launch) || in_place_of_window) && !launch.fleeting;
   if (!scheduler_) {
     const std::optional<Passes> passes = countable ? plan_passes() : std::nullopt;
     if (!passes) return std::nullopt;
@@ -155,7 +178,9 @@ std::optional<Decision> LaunchPolicy::count_in_step(const Launch& launch) {
   }
   const Symbol symbol = countable ? countable_symbol(launch.signature) : other_symbol(launch.code.id);
   const auto pass = scheduler_->before_launch({symbol, countable, launch.thread, launch.correlation});
-  if (!pass || !host_.passes()) return std::nullopt;
+  const std::optional<Passes> passes = pass ? host_.passes() : std::nullopt;
+  // Their code is not kept, so the pass that samples lines has nothing to give them.
+  if (!passes || (in_place_of_window && *pass == passes->count)) return std::nullopt;
   if (wait_until_idle()) return Decision{Decision::Count, *pass};
   refuse(launch.signature, Refusal::GpuNotIdle);
   return std::nullopt;
@@ -322,6 +347,13 @@ bool LaunchPolicy::knows_times(uint32_t signature, size_t launches) {
   return !(wants_times_ = wants_times_ || wait_until_idle());
 }
 
+bool LaunchPolicy::knows_times(const std::vector<Symbol>& step, const std::set<Symbol>& symbols) {
+  bool known = true;
+  for (const auto& [symbol, positions] : positions_in(step, symbols))
+    known &= knows_times(signature_of(symbol), positions);
+  return known;
+}
+
 std::vector<Sample> LaunchPolicy::end_pass(const std::vector<uint32_t>& launches) {
   return host_.end_pass(launches, wait_until_idle());
 }
@@ -341,35 +373,45 @@ bool LaunchPolicy::is_weighty(const Repetition& found) {
   return step_ns * found.span / found.step.size() >= least_ns;
 }
 
-std::set<Symbol> LaunchPolicy::worth_counting(const std::vector<Symbol>& step, std::set<Symbol> symbols) {
-  std::map<Symbol, size_t> positions;
-  for (Symbol symbol : step) positions[symbol] += symbols.count(symbol);
-  const bool must_matter = options_.replay == Replay::Auto && !orders_.all_exact && !is_small_program();
-  if (must_matter || budget_.limited() || step.size() > kLongStep) {
-    bool known = true;
-    for (Symbol symbol : symbols) known &= knows_times(signature_of(symbol), positions[symbol]);
-    if (!known) return {};
+std::set<Symbol> LaunchPolicy::worth_counting(const Repetition& found, std::set<Symbol> symbols) {
+  const bool lasts = is_main_loop(found) || std::any_of(symbols.begin(), symbols.end(), [&](Symbol symbol) {
+                       return signatures_[signature_of(symbol)].launches >= kLaunchesInLastingLayers;
+                     });
+  std::set<Symbol> wanted, others;
+  for (Symbol symbol : symbols) {
+    if (!in_place_of_windows_.count(signature_of(symbol))) wanted.insert(symbol);
+    else if (lasts) others.insert(symbol);
   }
-  if (must_matter) {
+  if (options_.replay == Replay::Auto && !orders_.all_exact && !is_small_program()) {
+    if (!knows_times(found.step, wanted)) return {};
     double own_ns = 0;
-    for (Symbol symbol : symbols) own_ns += times_.total_ns(signature_of(symbol));
-    if (own_ns < kLeastShareOfStep * times_.total_ns()) return {};
+    for (Symbol symbol : wanted) own_ns += times_.total_ns(signature_of(symbol));
+    if (own_ns < kLeastShareOfStep * times_.total_ns()) wanted.clear();
   }
+  symbols = safe_and_affordable(found.step, wanted, budget_);
+  symbols.merge(safe_and_affordable(found.step, others, budget_in_place_of_windows_));
+  return symbols;
+}
 
+std::set<Symbol> LaunchPolicy::safe_and_affordable(const std::vector<Symbol>& step,
+                                                   const std::set<Symbol>& symbols, Budget& budget) {
+  const bool needs_times = budget.limited() || step.size() > kLongStep;
+  if (symbols.empty() || (needs_times && !knows_times(step, symbols))) return {};
+  std::set<Symbol> safe;
   std::vector<Budget::Candidate> candidates;
-  for (Symbol symbol : std::exchange(symbols, {})) {
+  for (const auto& [symbol, positions] : positions_in(step, symbols)) {
     const uint32_t signature = signature_of(symbol);
     if (const auto why = refusal_to_run_alone(code_of_.at(signature))) {
       refuse(signature, *why);
       continue;
     }
-    const bool uniform = step.size() > kLongStep && is_uniform(symbol, positions[symbol]);
-    candidates.push_back({symbol, positions[symbol], uniform, times_.mean_ns(signature)});
-    symbols.insert(symbol);
+    const bool uniform = step.size() > kLongStep && is_uniform(symbol, positions);
+    candidates.push_back({symbol, positions, uniform, times_.mean_ns(signature)});
+    safe.insert(symbol);
   }
   const std::optional<Passes> passes = host_.passes();
   if (!passes) return {};
-  return budget_.limited() ? budget_.choose(std::move(candidates), passes->count + orders_.lines) : symbols;
+  return budget.limited() ? budget.choose(std::move(candidates), passes->count + orders_.lines) : safe;
 }
 
 }  // namespace lanescope

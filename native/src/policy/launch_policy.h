@@ -72,6 +72,7 @@ class LaunchPolicy : PassSink {
     Replay replay;
     uint32_t application_pass;
     bool in_block;  // under profile(), where the user has pointed at these launches
+    bool can_sample;
   };
 
   LaunchPolicy(PolicyHost& host, KernelTimes& times, const Orders& orders, Options options);
@@ -117,31 +118,36 @@ class LaunchPolicy : PassSink {
   void record_host_early(const Launch& launch, const Seen& seen);
   void note_in_flight(const Launch& launch);
   bool wants_exact(const Launch& launch) const;
+  bool lacks_windows(const Launch& launch) const;
   bool is_small_program() const;
   std::optional<Passes> plan_passes();
   const Hazards& hazards_of(uint32_t code);
   std::optional<Refusal> refusal_to_run_alone(uint32_t code);
   void refuse(uint32_t signature, Refusal why);
   bool knows_times(uint32_t signature, size_t launches);
+  bool knows_times(const std::vector<Symbol>& step, const std::set<Symbol>& symbols);
+  std::set<Symbol> safe_and_affordable(const std::vector<Symbol>& step, const std::set<Symbol>& symbols,
+                                       Budget& budget);
 
   std::vector<Sample> end_pass(const std::vector<uint32_t>& launches) override;
   void keep(const Slot& slot) override { host_.keep(slot); }
   bool is_uniform(Symbol symbol, size_t positions) override;
   bool is_weighty(const Repetition& found) override;
   bool waits_for_main_loop() const override { return budget_.limited(); }
-  std::set<Symbol> worth_counting(const std::vector<Symbol>& step, std::set<Symbol> symbols) override;
+  std::set<Symbol> worth_counting(const Repetition& found, std::set<Symbol> symbols) override;
 
   PolicyHost& host_;
   KernelTimes& times_;
   const Orders orders_;
   const Options options_;
-  Budget budget_;
+  Budget budget_, budget_in_place_of_windows_;
   std::optional<StepScheduler> scheduler_;
 
   std::map<uint32_t, Known> codes_;
   std::map<uint32_t, uint32_t> code_of_;  // by signature
   std::unordered_map<uint32_t, Seen> signatures_;
   std::unordered_map<uint64_t, Seen> graphs_;
+  std::set<uint32_t> in_place_of_windows_;         // signatures
   std::set<uint32_t> refused_;                     // signatures
   std::unordered_map<uint32_t, uint32_t> reruns_;  // by function
   uint64_t library_launches_ = 0;

@@ -11,6 +11,8 @@ from stand_in_gpu import LANESCOPE, build_stand_ins
 from lanescope import store
 
 DRIVER_535_LACKS = "cuCtxRecordEvent", "cuFuncLoad"
+# The stand-in can only sample.
+TRIED_EXACT_COUNTS = "cuptiProfilerCounterDataImageCalculateSize is missing"
 
 
 @pytest.fixture(scope="module")
@@ -43,10 +45,10 @@ def run(folder, output, *arguments, **variables):
     ("variables", "words"),
     [
         ({"NO_COUNTERS": "1"}, "may not read the GPU's counters"),
-        ({"RELEASE": "26"}, "older than 12.9, which sampling needs"),
+        ({"RELEASE": "26"}, TRIED_EXACT_COUNTS),
         ({"RELEASE": "18"}, "counters need a CUPTI from 12.4"),
         ({"RELEASE": "140000"}, "counters need a CUPTI from 12.4"),
-        ({"RELEASE": "28", "CHIP": "GV100"}, "A Volta GPU cannot sample"),
+        ({"RELEASE": "28", "CHIP": "GV100"}, TRIED_EXACT_COUNTS),
     ],
 )
 def test_without_samples_the_step_is_diagnosed_and_one_note_says_why(driver_580, tmp_path, variables, words):

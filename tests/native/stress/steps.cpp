@@ -67,7 +67,7 @@ struct Counters : PassSink {
   bool is_uniform(Symbol symbol, size_t) override { return uniform.count(symbol); }
   bool is_weighty(const Repetition&) override { return weighty; }
   bool waits_for_main_loop() const override { return waits; }
-  Symbols worth_counting(const Sequence&, Symbols symbols) override { return pays_for(symbols); }
+  Symbols worth_counting(const Repetition&, Symbols symbols) override { return pays_for(symbols); }
 };
 
 Sequence model_of(size_t layers) {

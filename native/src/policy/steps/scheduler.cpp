@@ -40,7 +40,13 @@ double mean_work(const Samples& samples) {
   return sum / samples.size();
 }
 
+bool has_repeated(const Repetition& found, size_t times) {
+  return found.span >= std::min(times * found.step.size(), kMostSurveyed);
+}
+
 }  // namespace
+
+bool is_main_loop(const Repetition& found) { return has_repeated(found, kRepetitionsOfMainLoop); }
 
 StepScheduler::StepScheduler(PassSink& sink, uint32_t passes, Tolerance tolerance)
     : sink_(sink), passes_(passes), tolerance_(tolerance) {}
@@ -192,7 +198,7 @@ void StepScheduler::look_for_step(History& history, uint32_t thread) {
     return;
   std::set<Symbol> symbols = unmeasured_symbols(*found);
   if (symbols.empty() || !has_lasted(*found, symbols)) return;
-  symbols = sink_.worth_counting(found->step, std::move(symbols));
+  symbols = sink_.worth_counting(*found, std::move(symbols));
   if (!symbols.empty()) open_round(std::move(*found), thread, symbols);
 }
 
@@ -208,8 +214,8 @@ void StepScheduler::note_break(Round& round) {
 // repetitions will do, unless this program has shown that its short loops are not worth their passes.
 bool StepScheduler::has_lasted(const Repetition& found, const std::set<Symbol>& symbols) {
   const size_t period = found.step.size();
-  const auto repeated = [&](size_t times) { return found.span >= std::min(times * period, kMostSurveyed); };
-  if (sink_.waits_for_main_loop()) return repeated(kRepetitionsOfMainLoop);
+  const auto repeated = [&](size_t times) { return has_repeated(found, times); };
+  if (sink_.waits_for_main_loop()) return is_main_loop(found);
 
   // Loops over layers end before their passes do. One that makes up most of the program so far is no such.
   const size_t wanted =

@@ -27,6 +27,9 @@ struct Slot {
   uint32_t round, weight, position, pass, launch;
 };
 
+// Whether it has gone on for longer than a loop over a model's layers does.
+bool is_main_loop(const Repetition& found);
+
 class PassSink {
  public:
   virtual ~PassSink() = default;
@@ -40,9 +43,7 @@ class PassSink {
   // Under a budget, nothing may be spent on an inner loop.
   virtual bool waits_for_main_loop() const { return false; }
   // Those of a step's symbols that are safe to count, and pay for it.
-  virtual std::set<Symbol> worth_counting(const std::vector<Symbol>& /*step*/, std::set<Symbol> symbols) {
-    return symbols;
-  }
+  virtual std::set<Symbol> worth_counting(const Repetition&, std::set<Symbol> symbols) { return symbols; }
 };
 
 class StepScheduler {

@@ -86,6 +86,9 @@ def explain_problems(problems: Sequence[Problem], profile: Profile) -> Iterator[
         for kind in ProblemKind.COUNTERS_BUSY, ProblemKind.WINDOWS_BUSY, ProblemKind.NO_WINDOWS:
             failures[kind] = _FAILURES[ProblemKind.NO_COUNTERS]
         del failures[ProblemKind.NO_SAMPLES]
+        # Exact counts were to take the place of samples, so their failure is the one to cure.
+        if any(problem.kind is ProblemKind.NO_COUNTERS for problem in problems):
+            del failures[ProblemKind.NO_WINDOWS]
     elif Origin.ESTIMATED in origins:
         failures[ProblemKind.NO_COUNTERS] = "Exact counting failed, so counters were sampled instead."
     counts: Counter[ProblemKind] = Counter()

@@ -198,6 +198,8 @@ CUresult cuDeviceTotalMem(size_t* bytes, CUdevice) { return *bytes = 80ul << 30,
 CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute which, CUdevice) {
   static const auto& hopper = *new std::map<int, int>{{10, 32},   {13, 1500000}, {16, 132}, {36, 2619000},
                                                       {37, 5120}, {39, 2048},    {75, 9},   {76, 0}};
+  const char* chip = getenv("STAND_IN_CHIP");
+  if (which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR && chip && !strcmp(chip, "GV100")) return *value = 7, CUDA_SUCCESS;
   return hopper.count(which) ? *value = hopper.at(which), CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 
