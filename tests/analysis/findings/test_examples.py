@@ -3,13 +3,13 @@
 import io
 import re
 import runpy
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
-from lanescope.analysis.kernel.roofline import roofline
 from lanescope.analysis.kernel.rules import CAUSES
-from lanescope.analysis.kernel.sections.roofs import without_strays
+from lanescope.analysis.kernel.sections.roofs import roofline_of
 from lanescope.analysis.kernel.source.registers import registers_in_use
 from lanescope.analysis.kernel.time_model import Resource
 from lanescope.analysis.summary import Summary
@@ -115,5 +115,5 @@ def test_a_librarys_kernel_is_not_told_to_be_compiled_with_lines():
 @pytest.mark.parametrize(("kernel", "precisions"), [("stream_triad", []), ("hgemm_half2", ["fp16"])])
 def test_half_precision_instructions_that_only_set_constants_are_no_arithmetic(kernel, precisions):
     (entry,) = Summary(SCRIPT["recording"]("causes"), kernel).kernels
-    found = roofline(entry.case.device, {"flops.fp16": Value(1e9, "flop", Origin.DERIVED)}, entry.duration_ns)
-    assert [load.key for load in without_strays(found, entry.case).done] == precisions
+    case = replace(entry.case, values={"flops.fp16": Value(1e9, "flop", Origin.DERIVED)})
+    assert [load.key for load in roofline_of(case, entry.duration_ns).done] == precisions

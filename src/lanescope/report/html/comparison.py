@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from lanescope.analysis.diff import Change, KernelDiff
 from lanescope.analysis.finding import Finding
 from lanescope.analysis.groups import Group
-from lanescope.analysis.kernel.roofline import Roofline, roofline
-from lanescope.analysis.kernel.sections.roofs import without_strays
+from lanescope.analysis.kernel.roofline import Roofline
+from lanescope.analysis.kernel.sections.roofs import roofline_of
 from lanescope.report.html.details import counters_last
 from lanescope.report.html.glossary import Glossary
 from lanescope.report.html.labels import short_name, text
@@ -127,5 +127,4 @@ def _roofline(group: Group | None) -> Roofline | None:
     if not group:
         return None
     entry = group.shapes[0].typical
-    found = roofline(entry.case.device, entry.values, entry.duration_ns)
-    return found and without_strays(found, entry.case)
+    return roofline_of(entry.case, entry.duration_ns)

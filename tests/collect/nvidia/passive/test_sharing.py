@@ -44,6 +44,23 @@ def test_fine_samples_give_every_metric():
     assert not profile.notes
 
 
+@pytest.mark.parametrize(
+    ("name", "precision", "busy_for_work"),
+    [
+        ("nvjet_sm90_tst_192x128_64x5_1x2_h_bz_coopB_NNT", "bf16", 1),
+        ("cudnn_generated_fort_native_sdpa_sm90_flash_fprop_wgmma_f16_knob_7", "fp16", 1),
+        ("cutlass_80_tensorop_bf16_s16816gemm_bf16_128x256_64x3_tn_align2", "bf16", 1.5),
+        ("cutlass_75_tensorop_bf16_s1688gemm_bf16_128x128_tn_align1", "bf16", 2),
+    ],
+)
+def test_hoppers_older_products_do_less_in_a_busy_cycle(name, precision, busy_for_work):
+    """The ratios are those of these kernels on an H100, against their operators' shapes."""
+    job = Job(name, 50, 900, 150, tensor=0.8)
+    program = Program().run([job], 10, gap_us=20)
+    found = values_of(program.counted(program.samples(2)), f"flops.tensor_{precision}")[name]
+    assert found.value * busy_for_work == pytest.approx(0.8 * 2 * job.body_ns * 100 * 4096, rel=0.01)
+
+
 def test_the_instructions_of_tracing_are_taken_off():
     job = Job("fill", 40, instructions=200, blocks=100_000)
     program = Program().run([job], 3, gap_us=20)

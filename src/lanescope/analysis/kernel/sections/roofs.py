@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from lanescope.analysis.kernel.arithmetic import estimated_operations
 from lanescope.analysis.kernel.case import Case
 from lanescope.analysis.kernel.roofline import Load, Roofline, roofline
 from lanescope.analysis.kernel.sections.figures import Figure, Grid, Part, RooflineChart, Row
@@ -18,6 +19,11 @@ _LONG_ENOUGH_NS, _LONG_ENOUGH_ON_NVIDIA_NS = 200_000, 20_000
 _CLOCK_ERROR = 0.05
 # Of L2's traffic. An L1 that sees less is passed by, as bulk copies do.
 _LEAST_THROUGH_L1 = 0.05
+
+
+def roofline_of(case: Case, duration_ns: float | None) -> Roofline | None:
+    found = roofline(case.device, {**case.values, **estimated_operations(case)}, duration_ns)
+    return found and _without_strays(found, case)
 
 
 def roofline_parts(found: Roofline, *remarks: str) -> Iterator[Part]:
@@ -61,13 +67,12 @@ def write_back_note(case: Case) -> str:
 
 def untimed_parts(case: Case) -> Iterator[Part]:
     """Amounts and intensities, which do not depend on the duration."""
-    if found := roofline(case.device, case.values, math.inf):
-        found = without_strays(found, case)
-        if found.traffic or found.done:
-            yield _grid(found, (_COLUMNS[0], _COLUMNS[-1]))
+    found = roofline_of(case, math.inf)
+    if found and (found.traffic or found.done):
+        yield _grid(found, (_COLUMNS[0], _COLUMNS[-1]))
 
 
-def without_strays(found: Roofline, case: Case) -> Roofline:
+def _without_strays(found: Roofline, case: Case) -> Roofline:
     """Compilers set constants with a half-precision instruction, which counters take for arithmetic."""
     most = max((load.amount for load in found.work), default=0)
 

@@ -80,9 +80,7 @@ class Sections:
             for name in roofline.COUNTS
             if (name not in values or values[name].value is None) and metric_values.can_collect((name,))
         ]
-        found = roofline.roofline(device, values, duration_ns)
-        if found:
-            found = roofs.without_strays(found, entry.case)
+        if found := roofs.roofline_of(entry.case, duration_ns):
             verdict = roofs.roofline_verdict(found, whole=not missing)
             notes = roofs.write_back_note(entry.case), roofs.clock_note(entry.case, found, clock_hz)
             return self._section("roofline", entry, verdict, roofs.roofline_parts(found, *notes), missing)

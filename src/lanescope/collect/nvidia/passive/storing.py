@@ -42,7 +42,7 @@ def add_estimates(
         )
         _add_levels(profile, device, found)
         names = [profile.kernels[index].name for index in profile.launches.kernel[found.rows].tolist()]
-        split_tensor_work(found, names)
+        split_tensor_work(found, names, device)
         allow_for_multicast(found)
         parts.append(found)
         if found.shared_share:
