@@ -64,7 +64,7 @@ def _cupti() -> str:
             f"{cupti} traces, but counters need a release from 12.4 to 13. A build of PyTorch for CUDA 12.4 "
             "or later brings one."
         )
-    limit = "" if can_sample(version) else ". Before 12.9 it cannot sample, so libraries' kernels need -k"
+    limit = "" if can_sample(version) else ". Before 12.9 it cannot sample, so graphs get no counters"
     return f"release {release_name(version)}, {cupti}{limit}"
 
 
