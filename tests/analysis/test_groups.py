@@ -33,6 +33,26 @@ def test_a_function_is_ranked_by_all_its_shapes_and_builds():
     ]
 
 
+@pytest.mark.parametrize(
+    ("builds", "shown"),
+    [
+        (["000000008248abfb", "000000000389edd5"], ["8248abfb", "0389edd5"]),
+        (["1024-256-17", "1024-256-18"], ["1024-256-17", "1024-256-18"]),
+    ],
+)
+def test_builds_with_the_same_resources_are_told_apart(builds, shown):
+    profile = training()
+    twins = [
+        at
+        for at, kernel in enumerate(profile.kernels)
+        if kernel.grid == (10560, 1, 1) and "softmax" in kernel.name
+    ]
+    for at, build in zip(twins, builds, strict=True):
+        profile.kernels[at] = replace(profile.kernels[twins[0]], build=build)
+    labels = shape_labels(groups(Summary(profile))[1].shapes)[1:]
+    assert sorted(labels) == sorted(f"grid 10560, block 256, build {each}" for each in shown)
+
+
 def test_ranks_are_pooled_at_every_granularity():
     merged = merge_ranks(job([1e6, 2e6, 3e6]))
     for by in By.FUNCTION, By.SHAPE:

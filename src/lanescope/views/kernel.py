@@ -11,6 +11,7 @@ from lanescope.metrics.derivation import SAMPLED
 from lanescope.model.metric import Origin
 from lanescope.views import words
 from lanescope.views.findings import Fix, kernel_fix, lack_sentences
+from lanescope.views.shapes import build_id
 from lanescope.views.table import DISTURBED, ESTIMATED, SUSPECT, Cell, Column, Kind, Row, Table
 from lanescope.views.triton import argument_words, sweep_table
 
@@ -41,7 +42,7 @@ class KernelPage:
             "grid": kernel.grid and words.shape_words(kernel.grid),
             "block": kernel.block and words.shape_words(kernel.block),
             "GPU": str(kernel.device),
-            "build": kernel.build and kernel.build[:8],
+            "build": build_id(kernel),
             "with": kernel.triton and argument_words(kernel.triton),
         }
         return [(label, Cell(text)) for label, text in known.items() if text]

@@ -17,8 +17,13 @@ _RESOURCES: tuple[Callable[[Kernel], str], ...] = (
         if (size := (kernel.static_shared_bytes or 0) + (kernel.dynamic_shared_bytes or 0))
         else ""
     ),
-    lambda kernel: f"build {kernel.build[:8]}" if kernel.build else "",
+    lambda kernel: f"build {build_id(kernel)}" if kernel.build else "",
 )
+
+
+def build_id(kernel: Kernel) -> str:
+    """NVIDIA's checksums fill only the lower half of their 64 bits."""
+    return (kernel.build or "").removeprefix("0" * 8)
 
 
 def launch_words(kernel: Kernel) -> str:
