@@ -2,7 +2,9 @@
 
 import importlib
 import io
+import json
 import lzma
+import math
 from dataclasses import replace
 from pathlib import Path
 
@@ -148,6 +150,48 @@ def test_attentions_shapes_imply_the_work_that_was_sampled(folders, name):
     for entry, sampled in pairs:
         # A causal kernel also computes the hidden half of each tile on the diagonal.
         assert 0.85 < entry.implied_roof.amount / sampled.case.get("flops.tensor_fp16") < 1.02
+
+
+@pytest.mark.parametrize("form", ["slow", "fixed"])
+def test_a_convolutions_shapes_imply_the_work_that_was_sampled(folders, form):
+    counted, bare = (
+        Summary(store.read(each / f"channels_first_convolutions.{form}.lsp")) for each in folders
+    )
+    (entry,) = (each for each in bare.kernels if "fprop" in each.name)
+    sampled = counted.by_index[entry.index].case.get("flops.tensor_bf16")
+    assert entry.implied_roof.amount == pytest.approx(sampled, rel=0.01)
+    assert not any(each.implied_roof for each in bare.kernels if "Nhwc" in each.name)
+
+
+IMAGES, WEIGHT, SMALLER = [64, 256, 56, 56], [512, 256, 3, 3], [64, 512, 28, 28]
+
+
+def convolution_roofs(calls, kernels):
+    """The first call launches the kernels, of 1 ms each."""
+    names, shapes, scalars = zip(*calls, strict=True)
+    types = [json.dumps(["c10::Half"] * len(each)) for each in shapes]
+    operators = Operators(name=names, shapes=list(map(str, shapes)), types=types, scalars=scalars)
+    count = len(kernels)
+    launches = Launches(kernel=range(count), duration_ns=[1e6] * count, operator=[0] * count)
+    device = replace(H100, attributes={**H100.attributes, "compute_capability": "9.0"})
+    profile = Profile([device], list(map(Kernel, kernels)), launches, operators=operators)
+    return [each.implied_roof and each.implied_roof.amount for each in Summary(profile).kernels]
+
+
+def test_a_strided_convolution_takes_its_output_from_the_next_operator():
+    forward = "aten::cudnn_convolution", [IMAGES, WEIGHT, []], ""
+    following = [("aten::add_", [[], []], ""), ("aten::relu_", [SMALLER], "")]
+    work = 2 * math.prod(SMALLER) * 256 * 9
+    assert convolution_roofs([forward, *following], ["sm90_fprop"]) == [work]
+    assert convolution_roofs([forward, *following], ["winograd_128x128"]) == [None]
+    assert convolution_roofs([forward, ("aten::relu_", [IMAGES], "")], ["sm90_fprop"]) == [None]
+
+
+@pytest.mark.parametrize(("shapes", "transposed"), [([SMALLER, IMAGES], False), ([IMAGES, SMALLER], True)])
+def test_each_gradient_of_a_convolution_has_its_own_time(shapes, transposed):
+    call = "aten::convolution_backward", [*shapes, WEIGHT], json.dumps([*[""] * 7, str(transposed)])
+    work = 2 * math.prod(SMALLER) * 256 * 9
+    assert convolution_roofs([call], ["sm90_dgrad", "sm90_wgrad", ELEMENTWISE]) == [work, work, None]
 
 
 def test_an_operators_work_is_not_given_to_each_of_its_kernels():

@@ -35,6 +35,10 @@ _ONLY_WRITES = re.compile(r"aten::(?:fill|zero|normal|uniform|bernoulli|random)_
 _GIVES_FLAGS = re.compile(r"aten::(?:eq|ne|[lg][te]|is\w+|logical_\w+)")
 # These touch a part of a tensor, which its shape does not show.
 _PICKS = re.compile("index|gather|scatter|embedding|nll_loss|take|put|masked_select")
+# One call of a convolution also changes layouts, and may compute two gradients. Each is timed apart.
+_OTHER_WORK, _FORWARD, _GRADIENTS = 0, 1, {"dgrad": 2, "wgrad": 3}
+_PARTS = 4
+_FOLLOWING_OPERATORS = 4
 
 
 @dataclass(frozen=True)
@@ -57,7 +61,10 @@ class ImpliedRoofs:
         replay = np.unique(
             np.where(launches.graph[rows], launches.correlation[rows], -1), return_inverse=True
         )[1]
-        calls = np.unique(replay * len(profile.operators) + launches.operator[rows], return_inverse=True)[1]
+        kernels, places = np.unique(self._kernels, return_inverse=True)
+        parts = np.array([_part_of(profile.kernels[index].name) for index in kernels.tolist()], np.int64)
+        calls = replay * len(profile.operators) + launches.operator[rows]
+        calls = np.unique(calls * _PARTS + parts[places], return_inverse=True)[1]
         self._call_ns = np.bincount(calls, launches.duration_ns[rows])[calls]
 
     def of(self, index: int) -> ImpliedRoof | None:
@@ -93,13 +100,41 @@ class ImpliedRoofs:
         # The launching operator's layout differs from kernel to kernel, and its caller's does not.
         if kind_of(kernel) is Kind.ATTENTION and (caller := int(table.parent[row])) != UNKNOWN:
             work = operands.attention(table.name[caller], self._arguments(caller), table.scalars[caller])
-            return _arithmetic(work.query, work.flops, work.elements, kernel, peaks) if work else None
+            return _arithmetic(work.like, work.flops, work.elements, kernel, peaks) if work else None
+        if "convolution" in table.name[row]:
+            work = self._convolution(row, tensors, _part_of(kernel))
+            return _arithmetic(work.like, work.flops, work.elements, kernel, peaks) if work else None
         moved = _bytes_moved(table.name[row], kind_of(kernel), [each for each in tensors if each.shape])
         return {"dram": moved} if moved else None
+
+    def _convolution(self, row: int, tensors: tuple[Tensor, ...], part: int) -> operands.Work | None:
+        table = self._profile.operators
+        if len(tensors) < 3:
+            return None
+        if table.name[row] == "aten::convolution_backward" and part in _GRADIENTS.values():
+            # Its one flag says that it is transposed, and its input and output then change places.
+            output, images = tensors[1::-1] if "True" in table.scalars[row] else tensors[:2]
+            return operands.convolution(images, tensors[2], output)
+        if table.name[row] != "aten::cudnn_convolution" or part != _FORWARD:
+            return None
+        # Strides and padding are not recorded, but the output is what the next operator takes.
+        following = range(row + 1, min(row + 1 + _FOLLOWING_OPERATORS, len(table)))
+        later = (at for at in following if table.parent[at] != row and table.thread[at] == table.thread[row])
+        outputs = (tensor for at in later for tensor in self._arguments(at))
+        return next(
+            filter(None, (operands.convolution(tensors[0], tensors[1], each) for each in outputs)), None
+        )
 
     def _arguments(self, row: int) -> tuple[Tensor, ...]:
         table = self._profile.operators
         return operands.arguments(table.shapes[row], table.types[row], table.strides[row])
+
+
+def _part_of(kernel: str) -> int:
+    # Winograd's method does less arithmetic than the shapes imply.
+    if kind_of(kernel) is not Kind.CONVOLUTION or "winograd" in kernel:
+        return _OTHER_WORK
+    return next((part for word, part in _GRADIENTS.items() if word in kernel), _FORWARD)
 
 
 def _arithmetic(

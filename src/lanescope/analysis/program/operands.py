@@ -72,8 +72,8 @@ class Product:
 
 
 @dataclass(frozen=True)
-class Attention:
-    query: Tensor
+class Work:
+    like: Tensor  # an input, whose type is that of the arithmetic
     flops: float
     elements: float
 
@@ -102,7 +102,7 @@ def product(name: str, tensors: tuple[Tensor, ...]) -> Product | None:
     return Product(math.prod(left.shape[:-2]), left.shape[-2], left.shape[-1], right.shape[-1], left, right)
 
 
-def attention(name: str, tensors: tuple[Tensor, ...], scalars: str) -> Attention | None:
+def attention(name: str, tensors: tuple[Tensor, ...], scalars: str) -> Work | None:
     backward, place, values = name.endswith("_backward"), _ATTENTIONS.get(name), _listed(scalars)
     inputs = tensors[backward : backward + 3]  # after the output's gradient
     if place is None or place >= len(values) or [len(each.shape) for each in inputs] != [4, 4, 4]:
@@ -117,7 +117,17 @@ def attention(name: str, tensors: tuple[Tensor, ...], scalars: str) -> Attention
     # Going back, the scores are computed again, and each of the two products has two gradients.
     widths = 3 * width + 2 * value_width if backward else width + value_width
     elements = query.elements + key.elements + value.elements + batch * heads * queries * value_width
-    return Attention(query, 2.0 * batch * heads * pairs * widths, float(elements * (1 + backward)))
+    return Work(query, 2.0 * batch * heads * pairs * widths, float(elements * (1 + backward)))
+
+
+def convolution(images: Tensor, weight: Tensor, output: Tensor) -> Work | None:
+    """None unless `output` could be theirs. Each gradient takes the same work."""
+    if not len(images.shape) == len(weight.shape) == len(output.shape) > 2:
+        return None
+    if output.shape[:2] != (images.shape[0], weight.shape[0]):
+        return None
+    flops = 2.0 * output.elements * math.prod(weight.shape[1:])
+    return Work(images, flops, float(images.elements + weight.elements + output.elements))
 
 
 def _listed(text: str) -> list[object]:
