@@ -2,6 +2,7 @@
 
 import importlib.util
 import io
+import lzma
 import re
 import sys
 from pathlib import Path
@@ -60,12 +61,12 @@ def view_of(path):
     return program_view(Summary(load(path)))
 
 
-def test_the_tutorial_shows_what_the_report_prints(recordings):
+@pytest.mark.parametrize(("page", "count"), [("docs/program-tutorial.md", 3), ("README.md", 1)])
+def test_the_manual_shows_what_the_report_prints(recordings, page, count):
     out = io.StringIO()
     write_text(Summary(load(recordings / "transformer_step.slow.lsp")), out)
-    tutorial = (ROOT / "docs/program-tutorial.md").read_text(encoding="utf-8")
-    blocks = re.findall("```text\n(.*?)```", tutorial, re.DOTALL)
-    assert len(blocks) == 3
+    blocks = re.findall("```text\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)
+    assert len(blocks) == count
     assert [
         block for block in blocks if " ".join(block.split()) not in " ".join(out.getvalue().split())
     ] == []
@@ -75,6 +76,24 @@ def test_steps_that_may_be_layers_are_said_to_be(recordings):
     """Both are of one program. The first has operators for less than one step."""
     assert "like layers" in " ".join(view_of(recordings / "like_layers.lsp").notes)
     assert view_of(recordings / "norm_by_hand.slow.lsp").notes == []
+
+
+def on_an_h200(name, folder):
+    path = folder / "p.lsp"
+    path.write_bytes(lzma.decompress((Path(__file__).parent / f"{name}_h200.lsp.xz").read_bytes()))
+    return view_of(path)
+
+
+def test_a_slow_host_does_not_hide_chains_of_long_kernels(tmp_path):
+    """The tutorial's transformer, on a host that takes as long as the GPU. A plain step took 27.5 ms."""
+    view = on_an_h200("slow_host", tmp_path)
+    assert [fix.cause for fix in view.fixes][:2] == ["launch-bound", "unfused-ops"]
+    assert view.step_ns == pytest.approx(27.5e6, rel=0.05)
+
+
+def test_a_short_loop_that_the_host_runs_ahead_of_has_its_line(tmp_path):
+    first = on_an_h200("short_loop", tmp_path).fixes[0]
+    assert (first.cause, first.place) == ("wide-precision", "fp32_products.py:18")
 
 
 @pytest.mark.corpus

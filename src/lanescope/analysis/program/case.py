@@ -55,8 +55,8 @@ class Case:
             self.kinds[launched & (self.kinds == Kind.OTHER) & (self.work.part == Part.COMPUTE)] = kind
         self.origins = Origins(lane, self.work, lane.made_by[like], self.pieces, model.all_pieces)
         self.duration_ns = model.replay.duration_ns
-        self.unexplained = np.ones(len(self.work), np.bool_)  # by the findings of earlier rules
-        self.cured: set[Activity] = set()  # by the same
+        self.explained_by = np.full(len(self.work), "", object)  # the first finding's cause that covers it
+        self.cured: set[Activity] = set()  # by the findings so far
         self.replayed_ns = model.replay.time_ns(self.edit()) / window.steps
         # Occasional pauses explain no more than what the replay lacks of the measured step.
         share = min(max(step_ns - self.replayed_ns, 0) / max(sum(elsewhere_ns.values()), 1), 1)
@@ -66,6 +66,11 @@ class Case:
     @cached_property
     def rates(self) -> Rates:
         return Rates(self.lane.device)
+
+    @property
+    def unexplained(self) -> Flags:
+        unexplained: Flags = self.explained_by == ""
+        return unexplained
 
     @property
     def has_operators(self) -> bool:

@@ -22,7 +22,7 @@ def ranked_findings(
         proposal = None if cause in ignored else rule.check(case)
         if proposal and (finding := _finding(case, cause, rule.TITLE, proposal)):
             findings.append(finding)
-            case.unexplained[proposal.items] = False
+            case.explained_by[proposal.items[case.unexplained[proposal.items]]] = cause
             case.cured |= {proposal.cures} if proposal.cures else set()
     # The two say the same of short kernels, and only the program's rule knows the host's time.
     superseded = {LAUNCH_OVERHEAD for finding in findings if finding.cause == "launch-bound"}

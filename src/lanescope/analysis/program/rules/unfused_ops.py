@@ -10,6 +10,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from lanescope.analysis.program import own_chains
+from lanescope.analysis.program.activities import Activity
 from lanescope.analysis.program.case import Case
 from lanescope.analysis.program.finding import Proposal
 from lanescope.analysis.program.kernel_kinds import CHEAP, Kind
@@ -60,7 +61,10 @@ def check(case: Case) -> Proposal | None:
 def _chains(case: Case) -> Iterator[Ints]:
     # Fills and copies within the GPU, as of a reduction's counters, lie in a chain without breaking it.
     rows = np.flatnonzero((case.kinds != Kind.TRANSFER) | case.uploads | case.downloads)
-    cheap = (np.isin(case.kinds, CHEAP) & case.unexplained)[rows]
+    in_graph = case.explained_by == "launch-bound"
+    cheap = (np.isin(case.kinds, CHEAP) & (case.unexplained | in_graph))[rows]
+    dispatch = case.doing(Activity.DISPATCH)
+    issuing_ns = np.bincount(case.pieces.before[dispatch], case.replay.host_ns[dispatch], len(case.work))
     # A step of nothing but cheap kernels is still one call of a function, which cannot fuse with the next.
     steps = case.window.steps if len(rows) >= _SHORTEST_CHAIN * case.window.steps and cheap.all() else 1
     runs = (np.cumsum(~cheap) + np.arange(len(rows)) * steps // max(len(rows), 1))[cheap]
@@ -69,5 +73,8 @@ def _chains(case: Case) -> Iterator[Ints]:
     for first, count in zip(firsts[long].tolist(), counts[long].tolist(), strict=True):
         chain = rows[first : first + count]
         times = case.duration_ns[chain]
+        # A graph is the whole cure for a chain that takes the host longer than the GPU.
+        if in_graph[chain].any() and times.sum() < issuing_ns[chain].sum():
+            continue
         if np.count_nonzero(times >= _SUBSTANTIAL * times.max()) >= _SHORTEST_CHAIN:
             yield chain
