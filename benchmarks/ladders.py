@@ -92,9 +92,9 @@ def in_triton(folder: Path, *launch: str) -> KernelResults:
 
 
 def in_cuda(folder: Path, rung: str) -> KernelResults:
-    return next(
-        entry for entry in summary_of(folder / "ladders.lsp").kernels if entry.name.partition("(")[0] == rung
-    )
+    """The tests' recordings hold the ladders in two profiles."""
+    entries = (entry for path in sorted(folder.glob("*ladders.lsp")) for entry in summary_of(path).kernels)
+    return next(entry for entry in entries if entry.name.partition("(")[0] == rung)
 
 
 def advised(entry: KernelResults) -> list[str]:
@@ -103,9 +103,9 @@ def advised(entry: KernelResults) -> list[str]:
 
 
 def first_finding(entry: KernelResults) -> Finding:
-    """No rung lowers the precision but the one that takes to the tensor units."""
+    """Only Triton's ladder takes to the tensor units. The others keep to the ordinary pipes."""
     found = next(iter(entry.diagnosis.findings), Finding("none", 1, "", ""))
-    return found if entry.kernel.triton else found.instead or found
+    return found.instead or found if found.cause == "tensor-units-idle" and not entry.kernel.triton else found
 
 
 def rows(name: str) -> list[dict[str, str]]:

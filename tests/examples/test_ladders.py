@@ -24,7 +24,7 @@ def test_every_step_has_its_programs_and_a_known_cause():
     assert all(row["next"] in triton or f" {row['next']}(" in cuda for row in steps)
     assert {cause for row in steps for cause in row["causes"].split()} <= set(causes())
     ladders = [row["ladder"] for row in steps]
-    assert len(set(ladders)) == 5 and min(map(ladders.count, ladders)) >= 3
+    assert all(ladders.count(each) >= 3 for each in ("product", "sum", "norm", "stencil", "attention"))
     assert {row["example"] for row in SCRIPT["rows"]("triton/mistuned.csv")} <= set(triton)
 
 
@@ -68,6 +68,24 @@ def test_the_top_rung_is_not_told_to_do_what_it_does(recorded):
 def test_a_tree_that_picks_threads_by_a_modulo_still_hears_of_shuffles(recorded):
     first, *others = SCRIPT["in_cuda"](recorded, "sum_interleaved").diagnosis.findings
     assert "modulo" in first.evidence and any("shuffles" in finding.advice for finding in others)
+
+
+def test_a_block_that_sends_one_atomic_is_not_told_to(recorded):
+    def advice(rung):
+        return SCRIPT["in_cuda"](recorded, rung).finding("atomic-contention").advice
+
+    assert "fewer blocks" in advice("dot_by_tree") and "shuffles" not in advice("dot_by_tree")
+    assert "shuffles" in advice("dot_atomic_each")
+
+
+def test_waits_at_a_barrier_for_others_loads_are_a_symptom(recorded):
+    assert (
+        SCRIPT["in_cuda"](recorded, "transpose_padded").finding("barrier-wait").symptom_of == "narrow-loads"
+    )
+
+
+def test_a_rung_that_is_slower_than_the_last_is_told_why(recorded):
+    assert causes_of(SCRIPT["in_cuda"](recorded, "softmax_in_registers")) == ["local-memory"]
 
 
 def test_advice_counts_only_if_its_value_is_faster():

@@ -9,6 +9,7 @@ from lanescope.analysis.kernel.time_model import BY_INSTRUCTION
 
 _LEAST_SHARE, _FULL = 0.3, 0.7
 _LEFT = 1 / 32
+_ONE_UNIT = 0.05  # the mean load over the busiest unit's
 
 
 def check(case: Case) -> Finding | None:
@@ -25,13 +26,27 @@ def _in_global_memory(case: Case) -> Finding | None:
     left = _LEFT if queueing >= _FULL * (1 - case.fixed) else 1 - queueing
     balance = case.share("l2.atomic_balance")
     skew = f", with {1 / balance:.0f} times the average unit's load" if balance and balance < 0.5 else ""
+    fewer = (
+        "Each block sends only about one already, so launch fewer blocks, whose threads each combine many "
+        "elements in a grid-stride loop."
+        if _one_for_each_block(case)
+        else "Combine the values first, within a warp by shuffles or within a block in shared memory, and "
+        "send one atomic for each block and address."
+    )
     return case.finding(
         case.model.scale(_LEFT, Resource.ATOMICS).scale(left, *Wait),
         f"The busiest atomic unit in L2 is taken for about {queueing:.0%} of the time{skew}.",
-        "Combine the values first, within a warp by shuffles or within a block in shared memory, and send "
-        "one atomic for each block and address. Or keep several copies of the target, and add them up later.",
+        f"{fewer} Or keep several copies of the target, and add them up later.",
         f"One atomic in {1 / _LEFT:.0f} is left.",
     )
+
+
+def _one_for_each_block(case: Case) -> bool:
+    """A unit is busy for a cycle with each atomic, and only one unit is if they all go to one address."""
+    cycles, balance = case.get("time.cycles"), case.share("l2.atomic_balance")
+    if not (cycles and case.blocks and balance and balance < _ONE_UNIT):
+        return False
+    return case.need_share("l2.atomic_utilization") * cycles < 2 * case.blocks
 
 
 def _in_shared_memory(case: Case) -> Finding | None:

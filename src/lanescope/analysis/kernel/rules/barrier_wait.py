@@ -20,6 +20,8 @@ _LEAST_SHARE = 0.2
 _LEAST_GAIN = 1.25
 # Of a tree's cost: a level by shuffles takes two instructions, where one in shared memory takes ten.
 _LEFT_OF_A_TREE = 0.2
+# Where all warps load before a barrier, they wait there for the slowest load about as long as for their own.
+_MOST_FOR_THE_LAST_LOAD = 1.5
 
 
 def check(case: Case) -> Finding | None:
@@ -67,7 +69,7 @@ def _anywhere(case: Case, share: float) -> Finding | None:
     # Warps with nothing to do between two barriers still step through instructions that are switched off.
     useful = min((case.share("lanes.enabled") or 1) / case.fill, 1)
     after = case.model.scale(useful, *BY_INSTRUCTION, Resource.SHARED, Wait.SHARED, Wait.EXECUTION)
-    return case.finding(
+    finding = case.finding(
         after.scale(0, Wait.BARRIER),
         f"Warps spend {share:.0%} of their time waiting at barriers.",
         "Share the work before each barrier evenly among the warps, do more between barriers, or use "
@@ -76,3 +78,5 @@ def _anywhere(case: Case, share: float) -> Finding | None:
         "The time at barriers goes, with the instructions that idle lanes run between them.",
         _LEAST_GAIN,
     )
+    after_loads = share <= _MOST_FOR_THE_LAST_LOAD * (case.share("stall.memory") or 0)
+    return replace(finding, symptom_of="narrow-loads") if finding and after_loads else finding
