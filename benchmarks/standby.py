@@ -65,7 +65,7 @@ def main() -> None:
         slower = 100 * (median(runs, "step_s") / alone["step_s"] - 1)
         print(f"{name}: {slower:+.1f} %, with", *(f"{run['mb']:.0f}" for run in runs), "MB")
     print(f"each was written within {max(run['written_s'] for run in captures):.1f} s of its end")
-    print(f"each has counters for {min(run['counted'] for run in captures):.0f} % of the time or more")
+    print("they have counters for", *(f"{run['counted']:.0f}" for run in captures), "% of the time")
 
 
 if __name__ == "__main__":

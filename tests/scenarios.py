@@ -258,6 +258,19 @@ def counted_by_instruction(report):
     )
 
 
+def conflicts_by_instruction(report):
+    counts = report.own("conflicting", report.profile.instruction_counts)
+    warps = 100 * 32
+    assert counts.value[counts.name == "wavefronts"].tolist() == [warps, 32 * warps]
+    assert counts.value[counts.name == "ideal_wavefronts"].tolist() == [warps, warps]
+
+
+def read_cold(report):
+    """Its input fits in L2, and was copied there just before."""
+    assert report.value("transpose", "dram.bytes_read") == pytest.approx(4 << 20, rel=0.03)
+    assert report.commonest_stall("transpose") == "long_scoreboard"
+
+
 def stalls_of_two_limits(report):
     assert report.commonest_stall("stream_through") == "long_scoreboard"
     assert report.commonest_stall("multiply_on") in ("not_selected", "math_pipe_throttle", "wait")
@@ -384,6 +397,12 @@ SCENARIOS = {
     "by-instruction": Scenario(
         "rehearsed", counted_by_instruction, {**BASIC, "metric_set": "full", "filters": Filters("transpose")}
     ),
+    "conflicts": Scenario(
+        "conflicts",
+        conflicts_by_instruction,
+        {**BASIC, "metric_set": "full", "filters": Filters("conflicting")},
+    ),
+    "cold-caches": Scenario("rehearsed", read_cold, {**BASIC, "replay": Replay.KERNEL, "cold_caches": True}),
     "sampled-step": Scenario("two-limits", sampled_in_steps, BASIC | STEP),
     "sampled-application": Scenario("rehearsed", rehearsed, {**BASIC, "replay": Replay.APPLICATION}),
     "sampled-graph": Scenario("graph", sampled_in_graph, BASIC),

@@ -10,6 +10,7 @@ from pathlib import Path
 from lanescope import store
 from lanescope.collect.backend import Progress, Recorder
 from lanescope.collect.output_names import expand, fixed_folder, this_process, varies
+from lanescope.collect.run_info import is_capture
 from lanescope.model.errors import LanescopeError
 from lanescope.model.profile import Profile
 
@@ -74,7 +75,7 @@ def _profiles(job: Recorder, spool: Path, output: Path) -> Iterator[tuple[Path, 
 
 
 def _note_ending(profile: Profile, status: int, spool: Path) -> None:
-    if "standby_since_unix_ns" not in profile.info:
+    if not is_capture(profile):
         profile.info["exit_status"] = status
     if status:
         profile.notes.append(f"The program exited with status {status}.")

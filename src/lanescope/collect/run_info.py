@@ -12,7 +12,7 @@ from lanescope.collect.request import Replay, Request
 from lanescope.metrics import resolve_definitions
 from lanescope.model.errors import LanescopeError
 from lanescope.model.masking import masked_command
-from lanescope.model.profile import Device
+from lanescope.model.profile import Device, Profile
 
 _STOPPING = ("SIGINT", "SIGTERM", "SIGKILL", "SIGHUP", "SIGQUIT")
 
@@ -24,6 +24,10 @@ def chosen_gpu(request: Request, gpus: Sequence[Device], none_found: str) -> Dev
     if absent := [index for index in request.filters.gpus if index >= len(gpus)]:
         raise LanescopeError(f"There is no GPU {absent[0]}. `lanescope devices` lists the {len(gpus)} here.")
     return gpus[min(request.filters.gpus, default=0)]
+
+
+def is_capture(profile: Profile) -> bool:
+    return "standby_since_unix_ns" in profile.info
 
 
 def run_info(request: Request, replay: Replay, passes: int) -> dict[str, Any]:

@@ -80,6 +80,16 @@ def test_a_problem_is_explained_and_the_trace_is_kept(recordings, tmp_path, kind
     assert len(report.kernels) == 13
 
 
+@pytest.mark.parametrize("sampled", [False, True])
+def test_a_capture_that_ends_before_any_window_is_told_to_last_longer(recordings, tmp_path, sampled):
+    spool, file = copied(recordings, "long-graph", tmp_path)
+    kept = (each for kind, each in blocks(file.read_bytes()) if sampled or kind != Kind.WINDOW)
+    file.write_bytes(MAGIC + b"".join(kept))
+    manifest = Manifest.read(spool)
+    replace(manifest, info=manifest.info | {"standby_since_unix_ns": 1}).write(spool)
+    assert ("--seconds 2" in Report(lanescope.load(spool)).notes) != sampled
+
+
 def test_the_samples_of_stalls_are_not_listed_in_place_of_counters(recordings):
     profile = lanescope.load(recordings / "rehearsed-auto")
     profile.metrics = {name: each for name, each in profile.metrics.items() if "pcsamp" in name}

@@ -47,6 +47,14 @@ __global__ void tiled(float* sums) {
   sums[4096 + threadIdx.x] = tile[31 - threadIdx.x] - more[31 - threadIdx.x];
 }
 
+// A warp stores along a row of the tile, and loads down a column, which lies in one bank.
+__global__ void conflicting(float* out) {
+  __shared__ float tile[32][32];
+  tile[threadIdx.y][threadIdx.x] = threadIdx.x;
+  __syncthreads();
+  out[blockIdx.x * 1024 + threadIdx.y * 32 + threadIdx.x] = tile[threadIdx.x][threadIdx.y];
+}
+
 __global__ void ncclDevKernel_AllReduce(float* sums) { sums[4000] += 1; }
 __global__ void speak() { printf("said once\n"); }
 
@@ -293,6 +301,7 @@ int main(int, char** argv) {
       {"early-receive", early_receive},
       {"patched", loops_in_turn},
       {"growing", [] { repeat(20, [](int step) { launch<0>(9), copy<<<1 + step, 32>>>(in, out), launch<1>(19); }); }},
+      {"conflicts", [] { conflicting<<<100, dim3(32, 32)>>>(out); }},
       {"nothing", [] {}},
       {"one-shot", [] { launch_each(std::make_integer_sequence<int, 12>()), speak<<<1, 1>>>(); }},
       {"alternating", [] { repeat(80, [](int step) { launch<0>(step % 2 ? 999 : 99); }); }},

@@ -10,6 +10,7 @@ from lanescope.collect.nvidia.merging import Group
 from lanescope.collect.nvidia.records import Kind, Problem, ProblemKind, ProcessRecords
 from lanescope.collect.nvidia.trace import Trace
 from lanescope.collect.request import Filters, Replay
+from lanescope.collect.run_info import is_capture
 from lanescope.metrics.nvidia.chip import CHIP_BY_CAPABILITY
 from lanescope.model.identity import base_name
 from lanescope.model.metric import Origin
@@ -149,10 +150,12 @@ def explain_trace(trace: Trace, filters: Filters) -> Iterator[str]:
             "It was killed or left without its exit handlers, or the disk was full or the file too large."
         )
     if untimed := int((np.isnan(launches.duration_ns) & ~trace.counted).sum()):
-        yield (
-            f"{untimed:,} launch{'es have' if untimed > 1 else ' has'} no time: the program ended first, "
-            "or another profiler in it took the records."
+        cause = (
+            "the capture ended first"
+            if is_capture(trace.profile)
+            else "the program ended first, or another profiler in it took the records"
         )
+        yield f"{untimed:,} launch{'es have' if untimed > 1 else ' has'} no time: {cause}."
     if any(map(_lost_witnesses, trace.processes)):
         yield "Launches are missing: another profiler in the program took their records. Turn that one off."
 

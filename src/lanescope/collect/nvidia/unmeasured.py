@@ -10,6 +10,7 @@ from lanescope.collect.nvidia.explanations import CURES, REPLAY_IT, time_share
 from lanescope.collect.nvidia.records import Problem, ProblemKind, Refusal
 from lanescope.collect.nvidia.trace import Trace
 from lanescope.collect.request import Replay
+from lanescope.collect.run_info import is_capture
 from lanescope.metrics.nvidia.sampling import PREFIX
 from lanescope.model.reasons import Reason, Why
 from lanescope.model.tables import Flags
@@ -57,6 +58,11 @@ _OVER_BUDGET = Reason(
     "The budget went to kernels that take more time, or was too small for any. Raise --budget.",
 )
 _BUSY = Reason(Why.COUNTERS_BUSY, f"The counters were not free in time. {CURES[26]}")
+_TOO_SOON = Reason(
+    Why.NOT_SAMPLED,
+    "The capture ended before sampling began, which takes about half a second of steady work. Give "
+    "--seconds 2 or more.",
+)
 _IN_GRAPH = Reason(
     Why.IN_GRAPH,
     "It ran inside a CUDA graph, where counters can only be sampled, and samples gave it no such value. Run "
@@ -92,7 +98,7 @@ def explain_unmeasured(
             return _UNEVEN
         if index in trace.refusals and (not common or only_sampling_failed):
             return _reason(trace.refusals[index])
-        if not direct[index] and common not in (_FAILED, _BUSY):
+        if not direct[index] and common not in (_FAILED, _BUSY, _TOO_SOON):
             shared = index in withheld and withheld[index].kind is Why.SHARED_GPU
             return withheld[index] if shared else _IN_GRAPH
         return common or (replay is Replay.AUTO and withheld.get(index)) or _USUAL[replay]
@@ -130,4 +136,6 @@ def _common_reason(trace: Trace, kinds: Collection[ProblemKind]) -> Reason | Non
         return _FAILED
     if not has_windows and (ProblemKind.COUNTERS_BUSY in kinds or ProblemKind.WINDOWS_BUSY in kinds):
         return _BUSY
+    if not has_windows and is_capture(trace.profile):
+        return _TOO_SOON
     return _OVER_BUDGET if "budget_s" in trace.profile.info else None
