@@ -1,6 +1,6 @@
 """Holds a default profile's passive counts against an exact profile of the same program.
 
-Make the exact one with `lanescope run --replay step` or `--replay kernel`, and the metrics named below.
+Make the exact one with `lanescope run --replay application` or `step`, and the metrics named below.
 Shares are of the GPU time of the kernels that last 10 µs or more. Needs no GPU.
 """
 

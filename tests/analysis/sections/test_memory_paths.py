@@ -1,4 +1,4 @@
-"""Bulk copies, cp.async, other kernels' write-back and the clock. No recording has exact counts of TMA."""
+"""Bulk copies, cp.async, other kernels' write-back and the clock."""
 
 import lzma
 from dataclasses import replace
@@ -60,6 +60,17 @@ def test_counted_bulk_copies_and_other_reads_add_up():
     assert (figures["chart.tma_read"].value, figures["chart.other_read"].value) == (600e6, 284e6)
     assert figures["chart.tma_read"].origin is not Origin.ESTIMATED
     assert figures["access.global.coalescing"].value == 12.5
+
+
+def test_cublas_bulk_copies_are_those_of_its_tiles(tmp_path):
+    """A product of 4096² BF16 matrices, in tiles of 256 × 128, under `--set full` on an H200."""
+    path = tmp_path / "p.lsp"
+    path.write_bytes(lzma.decompress((Path(__file__).parent / "bulk_copies_h200.lsp.xz").read_bytes()))
+    figures = memory_of(Summary(load(path), "nvjet").kernels[0])
+    tiles = 4096**2 / (256 * 128)
+    assert figures["chart.tma_read"].value == pytest.approx(tiles * (256 + 128) * 4096 * 2, rel=1e-3)
+    assert figures["chart.tma_written"].value == pytest.approx(4096**2 * 2, rel=1e-3)
+    assert not figures.keys() & {"access.global.coalescing", "chart.loaded"}
 
 
 def test_a_chip_without_bulk_copies_is_not_given_any():
