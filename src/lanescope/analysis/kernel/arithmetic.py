@@ -28,7 +28,7 @@ def estimated_operations(case: Case) -> dict[str, Value]:
     known = (name.startswith("flops.") and value.value is not None for name, value in case.values.items())
     if case.device.vendor != "nvidia" or case.is_sampled or not case.get("inst.executed") or any(known):
         return {}
-    listing = case.listing()
+    listing = case.code.listing if case.code else None
     found = (*(_from_samples(case, listing) or _from_pipes(case)), *_of_tensor_units(case, listing))
     return {
         f"flops.{precision}": Value(amount, "flop", Origin.ESTIMATED, error=error * amount)
@@ -38,7 +38,7 @@ def estimated_operations(case: Case) -> dict[str, Value]:
 
 def _from_samples(case: Case, listing: Listing | None) -> list[_Estimate]:
     """An instruction is sampled as it issues in proportion to how often it runs."""
-    rows = listing.rows if listing and listing.mix else []
+    rows = listing.rows if listing else []
     issued, lanes = sum(row.stalls.get(ISSUED, 0) for row in rows), case.share("lanes.enabled")
     if issued < _LEAST_ISSUED or lanes is None:
         return []
@@ -66,7 +66,7 @@ def _from_pipes(case: Case) -> list[_Estimate]:
 
 
 def _of_tensor_units(case: Case, listing: Listing | None) -> Iterator[_Estimate]:
-    if listing and listing.mix:
+    if listing:
         products = Counter(
             row.opcode for row in listing.rows if row.kind is Kind.TENSOR and "MMA" in row.opcode
         )
@@ -95,8 +95,6 @@ def _in_pipe(case: Case, pipe: str, precision: str) -> float | None:
     """What the pipe can do in the cycles that it was busy."""
     peak, clock_hz = computed_peaks(case.device).get(precision), case.limit("clock_hz")
     busy, active, cycles = case.share(f"pipe.{pipe}"), case.share("units.active"), case.get("time.cycles")
-    return (
-        peak.value / clock_hz * busy * active * cycles
-        if peak and clock_hz and busy and active and cycles
-        else None
-    )
+    if not (peak and clock_hz and busy and active and cycles):
+        return None
+    return peak.value / clock_hz * busy * active * cycles
