@@ -88,12 +88,12 @@ def _chains(case: Case, members: dict[int, _Member]) -> Iterator[Ints]:
         set(case.waits.issued.tolist()),
     )
     labels, names, label = [], set[str](), 0
-    for item, kernel in enumerate(kernels):
+    for item, (kernel, unexplained) in enumerate(zip(kernels, case.unexplained, strict=True)):
         name = members[kernel].name if kernel in members else None
         if name is None or name in names or item in waited or streams[item] != streams[item - 1]:
             names, label = set(), label + 1
         names.update(filter(None, [name]))
-        labels.append(label if name and case.unexplained[item] else None)
+        labels.append(label if name and unexplained else None)
     for key, group in groupby(range(len(kernels)), labels.__getitem__):
         if key is None or len(chain := list(group)) < _SHORTEST_CHAIN:
             continue
