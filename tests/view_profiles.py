@@ -101,7 +101,7 @@ def saved(profile, path):
     return path
 
 
-def recording(name, folder):
+def recording(name, folder, source=RECORDINGS):
     path = folder / f"{name}.lsp"
-    path.write_bytes(lzma.decompress((RECORDINGS / f"{name}.lsp.xz").read_bytes()))
+    path.write_bytes(lzma.decompress((source / f"{name}.lsp.xz").read_bytes()))
     return lanescope.load(path)

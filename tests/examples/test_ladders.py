@@ -24,6 +24,7 @@ def test_every_step_has_its_programs_and_a_known_cause():
     assert all(row["next"] in triton or f" {row['next']}(" in cuda for row in steps)
     assert {cause for row in steps for cause in row["causes"].split()} <= set(causes())
     ladders = [row["ladder"] for row in steps]
+    assert len(set(ladders)) == 9 and min(map(ladders.count, ladders)) >= 2
     assert all(ladders.count(each) >= 3 for each in ("product", "sum", "norm", "stencil", "attention"))
     assert {row["example"] for row in SCRIPT["rows"]("triton/mistuned.csv")} <= set(triton)
 

@@ -2,12 +2,12 @@
 
 import importlib.util
 import io
-import lzma
 import re
 import sys
 from pathlib import Path
 
 import pytest
+from view_profiles import recording
 
 from lanescope.analysis.summary import Summary
 from lanescope.api.loading import load
@@ -79,9 +79,7 @@ def test_steps_that_may_be_layers_are_said_to_be(recordings):
 
 
 def on_an_h200(name, folder):
-    path = folder / "p.lsp"
-    path.write_bytes(lzma.decompress((Path(__file__).parent / f"{name}_h200.lsp.xz").read_bytes()))
-    return view_of(path)
+    return program_view(Summary(recording(f"{name}_h200", folder, Path(__file__).parent)))
 
 
 def test_a_slow_host_does_not_hide_chains_of_long_kernels(tmp_path):

@@ -1,19 +1,17 @@
 """Bulk copies, cp.async, other kernels' write-back and the clock."""
 
-import lzma
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from analysis.sections.test_sections import H100, figures_of, profile_of, sections_of
+from view_profiles import recording
 
 from lanescope.analysis.kernel.sections import Grid, MemoryChart
 from lanescope.analysis.summary import Summary
-from lanescope.api.loading import load
 from lanescope.model.metric import Origin
 from lanescope.report.text.figures import chart_lines
 
-RECORDINGS = Path(__file__).parents[1] / "findings/recordings"
 LOADED, STORED = (f"l1tex__t_sectors_pipe_lsu_mem_global_op_{op}.sum" for op in ("ld", "st"))
 BULK = {
     "lts__t_sectors_srcunit_tex_op_read.sum": 884e6 / 32,
@@ -30,9 +28,8 @@ BULK = {
 def recorded(tmp_path_factory):
     kernels = {}
     for name in "causes", "more_causes", "sgemm":
-        path = tmp_path_factory.mktemp("recorded") / f"{name}.lsp"
-        path.write_bytes(lzma.decompress((RECORDINGS / f"{name}.lsp.xz").read_bytes()))
-        kernels |= {entry.name.partition("(")[0]: entry for entry in Summary(load(path)).kernels}
+        profile = recording(name, tmp_path_factory.mktemp("recorded"))
+        kernels |= {entry.name.partition("(")[0]: entry for entry in Summary(profile).kernels}
     return kernels
 
 
@@ -64,9 +61,8 @@ def test_counted_bulk_copies_and_other_reads_add_up():
 
 def test_cublas_bulk_copies_are_those_of_its_tiles(tmp_path):
     """A product of 4096² BF16 matrices, in tiles of 256 × 128, under `--set full` on an H200."""
-    path = tmp_path / "p.lsp"
-    path.write_bytes(lzma.decompress((Path(__file__).parent / "bulk_copies_h200.lsp.xz").read_bytes()))
-    figures = memory_of(Summary(load(path), "nvjet").kernels[0])
+    profile = recording("bulk_copies_h200", tmp_path, Path(__file__).parent)
+    figures = memory_of(Summary(profile, "nvjet").kernels[0])
     tiles = 4096**2 / (256 * 128)
     assert figures["chart.tma_read"].value == pytest.approx(tiles * (256 + 128) * 4096 * 2, rel=1e-3)
     assert figures["chart.tma_written"].value == pytest.approx(4096**2 * 2, rel=1e-3)

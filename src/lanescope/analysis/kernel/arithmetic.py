@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from lanescope.analysis.kernel.case import Case
-from lanescope.analysis.kernel.source.listing import ISSUED, Listing
+from lanescope.analysis.kernel.source.listing import ISSUED
 from lanescope.analysis.peaks import computed_peaks
 from lanescope.assembly.code import Kind
 from lanescope.collect.nvidia.passive import tensor_work
@@ -28,22 +28,20 @@ def estimated_operations(case: Case) -> dict[str, Value]:
     known = (name.startswith("flops.") and value.value is not None for name, value in case.values.items())
     if case.device.vendor != "nvidia" or case.is_sampled or not case.get("inst.executed") or any(known):
         return {}
-    listing = case.code.listing if case.code else None
-    found = (*(_from_samples(case, listing) or _from_pipes(case)), *_of_tensor_units(case, listing))
+    found = (*(_from_samples(case) or _from_pipes(case)), *_of_tensor_units(case))
     return {
         f"flops.{precision}": Value(amount, "flop", Origin.ESTIMATED, error=error * amount)
         for precision, amount, error in found
     }
 
 
-def _from_samples(case: Case, listing: Listing | None) -> list[_Estimate]:
+def _from_samples(case: Case) -> list[_Estimate]:
     """An instruction is sampled as it issues in proportion to how often it runs."""
-    rows = listing.rows if listing else []
-    issued, lanes = sum(row.stalls.get(ISSUED, 0) for row in rows), case.share("lanes.enabled")
-    if issued < _LEAST_ISSUED or lanes is None:
+    code, lanes = case.code, case.share("lanes.enabled")
+    if code is None or lanes is None or (issued := code.samples(code.everything, ISSUED)) < _LEAST_ISSUED:
         return []
     samples, operations = Counter[Kind](), Counter[Kind]()
-    for row in rows:
+    for row in code.rows:
         each = _OPERATIONS.get(row.opcode.partition(".")[0][1:])
         if each and not row.opcode.startswith(_TO_FLOAT):
             samples[row.kind] += row.stalls.get(ISSUED, 0)
@@ -65,10 +63,10 @@ def _from_pipes(case: Case) -> list[_Estimate]:
     return [(key, amount, _BLIND_ERROR) for key in precisions if (amount := _in_pipe(case, key, key))]
 
 
-def _of_tensor_units(case: Case, listing: Listing | None) -> Iterator[_Estimate]:
-    if listing:
+def _of_tensor_units(case: Case) -> Iterator[_Estimate]:
+    if case.code:
         products = Counter(
-            row.opcode for row in listing.rows if row.kind is Kind.TENSOR and "MMA" in row.opcode
+            row.opcode for row in case.code.rows if row.kind is Kind.TENSOR and "MMA" in row.opcode
         )
         if not products:
             return

@@ -130,12 +130,8 @@ class Case:
             row = int(self._operators.parent[row])
 
     def arguments(self, item: int) -> tuple[Tensor, ...]:
-        row, table = self.work.operator[item], self._operators
-        return (
-            ()
-            if row == UNKNOWN
-            else operands.arguments(table.shapes[row], table.types[row], table.strides[row])
-        )
+        row = self.work.operator[item]
+        return () if row == UNKNOWN else operands.arguments_of(self._operators, row)
 
     def product(self, item: int) -> Product | None:
         return operands.product(self.operator_name(item), self.arguments(item))

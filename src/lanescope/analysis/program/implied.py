@@ -11,7 +11,7 @@ import numpy as np
 from lanescope.analysis.peaks import Peak
 from lanescope.analysis.program import operands
 from lanescope.analysis.program.kernel_kinds import CHEAP, Kind, kind_of
-from lanescope.analysis.program.operands import Tensor
+from lanescope.analysis.program.operands import Tensor, Work
 from lanescope.model.profile import Profile
 from lanescope.model.tables import UNKNOWN, Ints
 
@@ -94,20 +94,22 @@ class ImpliedRoofs:
 
     def _work(self, row: int, kernel: str, peaks: Mapping[str, Peak]) -> dict[str, int] | None:
         """By the key of its peak."""
-        table, tensors = self._profile.operators, self._arguments(row)
+        table = self._profile.operators
+        tensors = operands.arguments_of(table, row)
         if product := operands.product(table.name[row], tensors):
-            return _arithmetic(product.left, product.flops, product.elements, kernel, peaks)
+            return _arithmetic(Work(product.left, product.flops, product.elements), kernel, peaks)
         # The launching operator's layout differs from kernel to kernel, and its caller's does not.
         if kind_of(kernel) is Kind.ATTENTION and (caller := int(table.parent[row])) != UNKNOWN:
-            work = operands.attention(table.name[caller], self._arguments(caller), table.scalars[caller])
-            return _arithmetic(work.like, work.flops, work.elements, kernel, peaks) if work else None
+            inputs = operands.arguments_of(table, caller)
+            return _arithmetic(
+                operands.attention(table.name[caller], inputs, table.scalars[caller]), kernel, peaks
+            )
         if "convolution" in table.name[row]:
-            work = self._convolution(row, tensors, _part_of(kernel))
-            return _arithmetic(work.like, work.flops, work.elements, kernel, peaks) if work else None
+            return _arithmetic(self._convolution(row, tensors, _part_of(kernel)), kernel, peaks)
         moved = _bytes_moved(table.name[row], kind_of(kernel), [each for each in tensors if each.shape])
         return {"dram": moved} if moved else None
 
-    def _convolution(self, row: int, tensors: tuple[Tensor, ...], part: int) -> operands.Work | None:
+    def _convolution(self, row: int, tensors: tuple[Tensor, ...], part: int) -> Work | None:
         table = self._profile.operators
         if len(tensors) < 3:
             return None
@@ -120,14 +122,10 @@ class ImpliedRoofs:
         # Strides and padding are not recorded, but the output is what the next operator takes.
         following = range(row + 1, min(row + 1 + _FOLLOWING_OPERATORS, len(table)))
         later = (at for at in following if table.parent[at] != row and table.thread[at] == table.thread[row])
-        outputs = (tensor for at in later for tensor in self._arguments(at))
+        outputs = (tensor for at in later for tensor in operands.arguments_of(table, at))
         return next(
             filter(None, (operands.convolution(tensors[0], tensors[1], each) for each in outputs)), None
         )
-
-    def _arguments(self, row: int) -> tuple[Tensor, ...]:
-        table = self._profile.operators
-        return operands.arguments(table.shapes[row], table.types[row], table.strides[row])
 
 
 def _part_of(kernel: str) -> int:
@@ -137,14 +135,11 @@ def _part_of(kernel: str) -> int:
     return next((part for word, part in _GRADIENTS.items() if word in kernel), _FORWARD)
 
 
-def _arithmetic(
-    like: Tensor, flops: float, elements: float, kernel: str, peaks: Mapping[str, Peak]
-) -> dict[str, int] | None:
-    precisions = [key for key in _PRECISIONS.get(like.type, ()) if key in peaks]
-    if not precisions:
+def _arithmetic(work: Work | None, kernel: str, peaks: Mapping[str, Peak]) -> dict[str, int] | None:
+    if not work or not (precisions := [key for key in _PRECISIONS.get(work.like.type, ()) if key in peaks]):
         return None
-    precision = precisions[-1 if _ON_TENSOR_UNITS.search(kernel) and like.type == "float" else 0]
-    return {precision: int(flops), "dram": int(elements * like.element_bytes)}
+    precision = precisions[-1 if _ON_TENSOR_UNITS.search(kernel) and work.like.type == "float" else 0]
+    return {precision: int(work.flops), "dram": int(work.elements * work.like.element_bytes)}
 
 
 def _bytes_moved(operator: str, kind: Kind, tensors: list[Tensor]) -> int:

@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from lanescope.analysis.architecture import attribute
 from lanescope.analysis.peaks import peaks
+from lanescope.model.host import Operators
 from lanescope.model.profile import Device
 
 _BYTES = {
@@ -76,6 +77,10 @@ class Work:
     like: Tensor  # an input, whose type is that of the arithmetic
     flops: float
     elements: float
+
+
+def arguments_of(table: Operators, row: int) -> tuple[Tensor, ...]:
+    return arguments(table.shapes[row], table.types[row], table.strides[row])
 
 
 @lru_cache(maxsize=1 << 12)

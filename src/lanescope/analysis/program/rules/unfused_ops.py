@@ -61,8 +61,8 @@ def check(case: Case) -> Proposal | None:
 def _chains(case: Case) -> Iterator[Ints]:
     # Fills and copies within the GPU, as of a reduction's counters, lie in a chain without breaking it.
     rows = np.flatnonzero((case.kinds != Kind.TRANSFER) | case.uploads | case.downloads)
-    in_graph = case.explained_by == "launch-bound"
-    cheap = (np.isin(case.kinds, CHEAP) & (case.unexplained | in_graph))[rows]
+    launch_bound = case.explained_by == "launch-bound"
+    cheap = (np.isin(case.kinds, CHEAP) & (case.unexplained | launch_bound))[rows]
     dispatch = case.doing(Activity.DISPATCH)
     issuing_ns = np.bincount(case.pieces.before[dispatch], case.replay.host_ns[dispatch], len(case.work))
     # A step of nothing but cheap kernels is still one call of a function, which cannot fuse with the next.
@@ -74,7 +74,7 @@ def _chains(case: Case) -> Iterator[Ints]:
         chain = rows[first : first + count]
         times = case.duration_ns[chain]
         # A graph is the whole cure for a chain that takes the host longer than the GPU.
-        if in_graph[chain].any() and times.sum() < issuing_ns[chain].sum():
+        if launch_bound[chain].any() and times.sum() < issuing_ns[chain].sum():
             continue
         if np.count_nonzero(times >= _SUBSTANTIAL * times.max()) >= _SHORTEST_CHAIN:
             yield chain
