@@ -49,6 +49,10 @@ constexpr double kWeightyLoopNs = 50e6, kWeightyLayersNs = 2e6;
 Symbol countable_symbol(uint32_t signature) { return 2 * signature + 1; }
 Symbol other_symbol(uint32_t code) { return 2 * code; }
 bool is_countable(Symbol symbol) { return symbol % 2; }
+
+bool may_count(const Launch& launch) {
+  return launch.selected && launch.signature && !launch.code.collective;
+}
 uint32_t signature_of(Symbol symbol) { return symbol / 2; }
 
 // How often each of the symbols comes in the step.
@@ -156,13 +160,13 @@ Decision LaunchPolicy::choose(const Launch& launch, Seen& seen) {
 bool LaunchPolicy::wants_exact(const Launch& launch) const {
   const bool worth_it =
       options_.replay != Replay::Auto || orders_.all_exact || launch.code.author == Author::User;
-  return worth_it && launch.selected && launch.signature && !launch.code.collective;
+  return worth_it && may_count(launch);
 }
 
 // Only a window would have measured it, and there can be none.
 bool LaunchPolicy::lacks_windows(const Launch& launch) const {
-  return orders_.passive && !options_.can_sample && !wants_exact(launch) && launch.selected &&
-         launch.signature && !launch.code.collective && !only_fills(launch.code.name);
+  return orders_.passive && !options_.can_sample && may_count(launch) && !wants_exact(launch) &&
+         !only_fills(launch.code.name);
 }
 
 bool LaunchPolicy::is_small_program() const { return library_launches_ <= kSmallProgramLaunches; }
