@@ -115,7 +115,7 @@ def test_a_block_can_be_sampled_live_or_kept_to_a_budget(program):
     assert p.kernel()[WARPS] == math.prod(p.kernel().grid) * math.prod(p.kernel().block) // 32
 
 
-def test_torch_profiler_works_afterwards(tmp_path):
+def test_graphs_and_torch_profiler_work_afterwards():
     script = """
 import torch, lanescope
 values = torch.zeros(8, device="cuda")
@@ -125,10 +125,12 @@ assert [launch.marker for launch in p.iter_launches()] == ["theirs"]
 with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
     values.add_(1)
 graph.replay()
-with lanescope.profile():  # attaches CUPTI afresh
+with lanescope.profile():
     graph.replay()
+with lanescope.profile():  # Detaching CUPTI here would break the graph, now that it has been traced.
+    values.add_(1)
 graph.replay()
-assert values.tolist() == [3] * 8
+assert values.tolist() == [4] * 8
 with torch.profiler.profile() as theirs:
     values.neg_().cpu()
     try:

@@ -104,6 +104,8 @@ class Driver : Library {
   Function<decltype(cuMemFree_v2)> free{*this, "cuMemFree_v2"};
   Function<decltype(cuMemcpyDtoH_v2)> copy_to_host{*this, "cuMemcpyDtoH_v2"};
   Function<decltype(cuMemcpyDtoD_v2)> copy_on_device{*this, "cuMemcpyDtoD_v2"};
+  Function<decltype(cuGraphCreate)> create_graph{*this, "cuGraphCreate"};
+  Function<decltype(cuGraphDestroy)> destroy_graph{*this, "cuGraphDestroy"};
   Function<decltype(cuGetErrorName)> error_name{*this, "cuGetErrorName"};
   Function<decltype(cuThreadExchangeStreamCaptureMode)> exchange_capture_mode{
       *this, "cuThreadExchangeStreamCaptureMode"};
@@ -129,6 +131,7 @@ class Cupti : Library {
   Function<decltype(cuptiGetCallbackName)> callback_name{*this, "cuptiGetCallbackName"};
   Function<decltype(cuptiGetDeviceId)> device_id{*this, "cuptiGetDeviceId"};
   Function<decltype(cuptiGetStreamIdEx)> stream_id{*this, "cuptiGetStreamIdEx"};
+  Function<decltype(cuptiGetGraphId)> graph_id{*this, "cuptiGetGraphId"};
   Function<decltype(cuptiGetGraphNodeId)> graph_node_id{*this, "cuptiGetGraphNodeId"};
   Function<decltype(cuptiSetThreadIdType)> set_thread_id_type{*this, "cuptiSetThreadIdType"};
 

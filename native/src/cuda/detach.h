@@ -5,6 +5,7 @@
 
 namespace lanescope {
 
+// Does nothing once the program has made a graph. If any tool has traced that, its next launch would fault.
 // Throws, and changes nothing, if another tool is subscribed.
 void detach_cupti(const Cupti& cupti, const Driver& driver);
 
