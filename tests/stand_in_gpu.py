@@ -7,12 +7,16 @@ from host_probe import BUILD, PROGRAMS
 from lanescope.metrics.nvidia.libraries import find_cupti
 
 LANESCOPE = """
+import os
 from lanescope.cli import main
 from lanescope.collect.nvidia import machine
 from lanescope.model.profile import Device
-machine.gpus, machine.cuda_version = lambda: (Device(0, "nvidia", "Stand-in", "GH100"),), lambda: (13, 0)
+machine.gpus = lambda: (Device(0, "nvidia", "Stand-in", "GH100"),)
+machine.cuda_version = lambda: (int(os.environ.get("STAND_IN_CUDA", 13)), 0)
 main()
 """
+
+DRIVER_535_LACKS = "cuCtxRecordEvent", "cuFuncLoad"
 
 
 def build_stand_ins(folder, without=()):

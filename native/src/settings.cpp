@@ -50,7 +50,9 @@ std::optional<Settings> Settings::from_environment() {
   given.profiler_api = number_in("LANESCOPE_RUN_PROFILER_API");
   given.api_trace = number_in("LANESCOPE_RUN_API_TRACE");
   given.standby = number_in("LANESCOPE_RUN_STANDBY");
-  return Settings(given);
+  Settings settings(given);
+  settings.injected = true;
+  return settings;
 }
 
 }  // namespace lanescope

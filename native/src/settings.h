@@ -25,6 +25,7 @@ struct Settings {
   uint64_t skip, count;
   uint32_t replay, pass;
   bool filter_names, profiler_api, api_trace, standby, shares_memory;
+  bool injected = false;  // by `lanescope run`, for the life of the process
 };
 
 }  // namespace lanescope

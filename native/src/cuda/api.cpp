@@ -17,15 +17,32 @@ void* open_library(const std::string& path) {
   throw std::runtime_error(dlerror());
 }
 
-std::string loaded_cupti(std::string otherwise) {
+// Empty if there is none.
+std::string loaded_cupti() {
   const auto visit = [](dl_phdr_info* library, size_t, void* found) {
     const char* slash = std::strrchr(library->dlpi_name, '/');
     if (!slash || std::string_view(slash).rfind("/libcupti.so", 0) != 0) return 0;
     *static_cast<std::string*>(found) = library->dlpi_name;
     return 1;
   };
-  dl_iterate_phdr(visit, &otherwise);
-  return otherwise;
+  std::string path;
+  dl_iterate_phdr(visit, &path);
+  return path;
+}
+
+uint32_t release_of(const Library& cupti) {
+  uint32_t number = 0;
+  const Function<decltype(cuptiGetVersion)> version(cupti, "cuptiGetVersion");
+  return version(&number) == CUPTI_SUCCESS ? number : 0;
+}
+
+Library choose_cupti(const std::string& own_path, bool for_good) {
+  const std::string loaded = loaded_cupti();
+  const Library programs(open_library(loaded.empty() ? own_path : loaded));
+  if (!for_good || Quirks(release_of(programs)).samples_counters) return programs;
+  const Library own(open_library(own_path));
+  // Beside a 12, another 12's helpers would bind to the wrong copy, since the two have one name.
+  return release_of(own) >= Quirks::k13 ? own : programs;
 }
 
 }  // namespace
@@ -39,8 +56,8 @@ void* Library::symbol(const char* name) const { return dlsym(handle_, name); }
 
 Driver::Driver() : Library(open_library("libcuda.so.1")) {}
 
-Cupti::Cupti(const std::string& fallback_path)
-    : Library(open_library(loaded_cupti(fallback_path.empty() ? "libcupti.so.13" : fallback_path))) {}
+Cupti::Cupti(const std::string& own_path, bool for_good)
+    : Library(choose_cupti(own_path.empty() ? "libcupti.so.13" : own_path, for_good)) {}
 
 std::string Cupti::path() const {
   Dl_info info{};
@@ -62,10 +79,7 @@ void Cupti::load_own_helper() const {
     release_blank_pages(dlopen(helper.c_str(), RTLD_LAZY));
 }
 
-uint32_t Cupti::release() const {
-  uint32_t number = 0;
-  return version(&number) == CUPTI_SUCCESS ? number : 0;
-}
+uint32_t Cupti::release() const { return release_of(*this); }
 
 void Cupti::prepare_profiler() const {
   if (!Quirks(release()).counts)

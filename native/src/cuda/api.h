@@ -113,8 +113,9 @@ class Driver : Library {
 
 class Cupti : Library {
  public:
-  // Two copies in one process would fight over the driver, so one that is already loaded comes first.
-  explicit Cupti(const std::string& fallback_path);
+  // The first copy to attach locks all others out, even after its tool has stopped. So one that the program
+  // has loaded comes first, unless it cannot sample and the collector is there `for_good`.
+  Cupti(const std::string& own_path, bool for_good);
 
   std::string path() const;
   uint32_t release() const;                      // 0 if CUPTI will not say

@@ -74,8 +74,8 @@ void Captures::open_session(Mode mode) {
   } catch (const CuptiError& error) {
     if (error.status == CUPTI_ERROR_UNKNOWN && services_.quirks.refuses_new_drivers) {
       throw std::runtime_error(
-          "The program's CUPTI, 12.4, cannot count under a driver as new as 580. Replace it: `pip install -U "
-          "nvidia-cuda-cupti-cu12`.");
+          "The program's CUPTI, 12.4, cannot count under a driver as new as 580. Use `lanescope run`, which "
+          "brings its own, or replace it: `pip install -U nvidia-cuda-cupti-cu12`.");
     }
     if (error.status != CUPTI_ERROR_HARDWARE_BUSY || std::exchange(was_refused_, true)) throw;
     std::this_thread::sleep_for(std::chrono::milliseconds(std::random_device()() % kLongestFirstWaitMs));

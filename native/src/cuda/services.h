@@ -73,7 +73,7 @@ struct Services {
   const Orders orders;
   Tracer& tracer;  // made after these
   const Driver driver{};
-  const Cupti cupti{settings.cupti};
+  const Cupti cupti{settings.cupti, settings.injected};
   const Quirks quirks{cupti.release()};
   CubinStore cubins{settings.spool_folder};
   KernelTimes times{};  // kept only while counting

@@ -5,12 +5,11 @@ import subprocess
 import sys
 
 import pytest
-from host_probe import PROGRAMS
-from stand_in_gpu import LANESCOPE, build_stand_ins
+from host_probe import BUILD, PROGRAMS
+from stand_in_gpu import DRIVER_535_LACKS, LANESCOPE, build_stand_ins
 
 from lanescope import store
 
-DRIVER_535_LACKS = "cuCtxRecordEvent", "cuFuncLoad"
 # The stand-in can only sample.
 TRIED_EXACT_COUNTS = "cuptiProfilerCounterDataImageCalculateSize is missing"
 
@@ -45,8 +44,8 @@ def run(folder, output, *arguments, **variables):
     ("variables", "words"),
     [
         ({"NO_COUNTERS": "1"}, "may not read the GPU's counters"),
-        ({"RELEASE": "26"}, TRIED_EXACT_COUNTS),
-        ({"RELEASE": "18"}, "counters need a CUPTI from 12.4"),
+        ({"CUDA": "12", "RELEASE": "26"}, TRIED_EXACT_COUNTS),
+        ({"CUDA": "12", "RELEASE": "18"}, "counters need a CUPTI from 12.4"),
         ({"RELEASE": "140000"}, "counters need a CUPTI from 12.4"),
         ({"RELEASE": "28", "CHIP": "GV100"}, TRIED_EXACT_COUNTS),
     ],
@@ -65,6 +64,19 @@ def test_without_samples_the_step_is_diagnosed_and_one_note_says_why(driver_580,
 )
 def test_it_samples_with_12_9_under_any_driver_and_on_a_new_chip(request, tmp_path, driver, variables):
     _, profile = run(request.getfixturevalue(driver), tmp_path / "p.lsp", **variables)
+    assert len(set(profile.kernels_of(profile.metrics["sampled__instructions"]))) == 2
+
+
+@pytest.mark.parametrize("release", [18, 22, 26])
+def test_its_own_cupti_samples_beside_one_of_the_programs_that_cannot(
+    driver_580, tmp_path, monkeypatch, release
+):
+    source, older = tmp_path / "older.cpp", tmp_path / "libcupti.so.12"
+    source.write_text(f'extern "C" int cuptiGetVersion(int* number) {{ return *number = {release}, 0; }}')
+    subprocess.run([*BUILD, source, "-o", older], check=True)
+    monkeypatch.setenv("LD_PRELOAD", str(older))
+    monkeypatch.setenv("LANESCOPE_CUPTI", str(driver_580 / "libcupti.so.13"))
+    _, profile = run(driver_580, tmp_path / "p.lsp")
     assert len(set(profile.kernels_of(profile.metrics["sampled__instructions"]))) == 2
 
 
