@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from measuring import Figures, median, python, report, time_share
@@ -31,7 +32,7 @@ def watch(server: subprocess.Popen[str], seconds: float) -> Figures:
 
 
 def capture(server: subprocess.Popen[str], seconds: float, output: Path) -> Figures:
-    command = [*LANESCOPE, "capture", str(server.pid), "--seconds", str(seconds), "-f", "-o", str(output)]
+    command = [*LANESCOPE, "capture", str(server.pid), "--seconds", str(seconds), "-o", str(output)]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
         process.stderr.readline()  # It says that it has begun.
         figures = watch(server, seconds)
@@ -39,8 +40,11 @@ def capture(server: subprocess.Popen[str], seconds: float, output: Path) -> Figu
         complaint = process.communicate()[1]
     if process.returncode:
         sys.exit(complaint.decode())
-    counted = time_share(report(output)["kernels"], lambda kernel: not kernel["unmeasured"])
-    return figures | {"written_s": output.stat().st_mtime - ended, "counted": counted}
+    return figures | {"written_s": output.stat().st_mtime - ended}
+
+
+def counted(output: Path) -> float:
+    return time_share(report(output)["kernels"], lambda kernel: not kernel["unmeasured"])
 
 
 def main() -> None:
@@ -55,17 +59,20 @@ def main() -> None:
     standing_by = [*LANESCOPE, "run", "--standby", "--", *options.server]
     with started(standing_by) as server, tempfile.TemporaryDirectory() as folder:
         rests, captures = [watch(server, options.seconds)], []
-        for _ in range(options.captures):
-            captures.append(capture(server, options.seconds, Path(folder, "capture.lsp")))
-            rests.append(watch(server, options.seconds))
+        outputs = [Path(folder, f"{number}.lsp") for number in range(options.captures)]
+        for output in outputs:
+            captures.append(capture(server, options.seconds, output))
+            rests.append(watch(server, 1))
         server.communicate()
+        with ThreadPoolExecutor() as pool:
+            shares = list(pool.map(counted, outputs))
 
     print(f"alone: a step takes {1000 * alone['step_s']:.3f} ms, with {alone['mb']:.0f} MB")
     for name, runs in ("at rest, before", rests[:1]), ("at rest, after", rests[1:]), ("captured", captures):
         slower = 100 * (median(runs, "step_s") / alone["step_s"] - 1)
         print(f"{name}: {slower:+.1f} %, with", *(f"{run['mb']:.0f}" for run in runs), "MB")
     print(f"each was written within {max(run['written_s'] for run in captures):.1f} s of its end")
-    print("they have counters for", *(f"{run['counted']:.0f}" for run in captures), "% of the time")
+    print("they have counters for", *(f"{share:.0f}" for share in shares), "% of the time")
 
 
 if __name__ == "__main__":

@@ -95,7 +95,9 @@ void ContextRunner::start_windows() {
   }
   // A program that calls a library will want a window, and opening the counters takes 0.3 s.
   const bool is_passive = under_way_->launch.code.author != Author::User && !orders.all_exact;
-  if (orders.passive && is_passive && hardware_.use() == Use::Free && !services_.joined_late)
+  // A job that is running already is steady before then, and would have them opened again for its own step.
+  const bool is_starting = !services_.joined_late && !services_.settings.standby;
+  if (orders.passive && is_passive && hardware_.use() == Use::Free && is_starting)
     hardware_.use_for_windows().prepare({CounterList::Detail, kFirstWindowIntervalNs});
 }
 

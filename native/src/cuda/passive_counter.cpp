@@ -128,6 +128,8 @@ void PassiveCounter::work() noexcept {
 void PassiveCounter::ask_for_lists() {
   const Cupti& cupti = services_.cupti;
   if (const char* why = services_.why_no_windows(device_)) {
+    if (services_.only_samples())
+      throw std::runtime_error(std::string(why) + " A plain `lanescope run` counts without samples.");
     throw std::runtime_error(
         std::string(why) +
         " Of libraries' kernels, only the main loop's longest are counted, outside graphs. "

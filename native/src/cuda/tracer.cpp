@@ -138,6 +138,12 @@ void Tracer::read(CUcontext context, uint32_t stream, uint8_t* buffer, size_t si
   }
 }
 
+// A job runs on after its capture, and what it has not finished by then is no part of it.
+template <typename Record>
+void Tracer::keep(const Record& record) {
+  if (record.end || recording_ || !services_.settings.standby) spool_.write(record);
+}
+
 // Each version of a record extends the one before, and only fields that CUDA 12 has are read.
 void Tracer::read_record(const CUpti_Activity& record) {
   switch (record.kind) {
@@ -146,12 +152,12 @@ void Tracer::read_record(const CUpti_Activity& record) {
       const auto& copy = as<CUpti_ActivityMemcpy6>(record);
       const bool pageable = copy.srcKind == CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE ||
                             copy.dstKind == CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE;
-      return spool_.write(transfer(copy, copy.copyKind, pageable));
+      return keep(transfer(copy, copy.copyKind, pageable));
     }
     case CUPTI_ACTIVITY_KIND_MEMCPY2:
-      return spool_.write(transfer(as<CUpti_ActivityMemcpyPtoP4>(record), CUPTI_ACTIVITY_MEMCPY_KIND_PTOP));
+      return keep(transfer(as<CUpti_ActivityMemcpyPtoP4>(record), CUPTI_ACTIVITY_MEMCPY_KIND_PTOP));
     case CUPTI_ACTIVITY_KIND_MEMSET:
-      return spool_.write(transfer(as<CUpti_ActivityMemset4>(record), TransferRecord::kFill));
+      return keep(transfer(as<CUpti_ActivityMemset4>(record), TransferRecord::kFill));
     case CUPTI_ACTIVITY_KIND_RUNTIME:
       return read_call(as<CUpti_ActivityAPI>(record), CUPTI_CB_DOMAIN_RUNTIME_API);
     case CUPTI_ACTIVITY_KIND_DRIVER:
@@ -172,7 +178,7 @@ void Tracer::read_kernel(const CUpti_ActivityKernel10& kernel) {
                           kernel.localMemoryPerThread};
   const KernelRecord traced{kernel.start,         kernel.end,      kernel.graphNodeId,
                             kernel.correlationId, kernel.streamId, shape};
-  spool_.write(traced);
+  keep(traced);
   if (!services_.settings.counts() || !kernel.start || kernel.end <= kernel.start) return;
   services_.times.add(traced);
   services_.planner(kernel.deviceId)

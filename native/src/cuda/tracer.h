@@ -39,6 +39,8 @@ class Tracer {
   void enable(CUpti_ActivityKind kind, bool enabled);
   void update_kernels();
   bool is_skipped(uint32_t correlation);
+  template <typename Record>
+  void keep(const Record& record);
   void read_record(const CUpti_Activity& record);
   void read_kernel(const CUpti_ActivityKernel10& kernel);
   void read_call(const CUpti_ActivityAPI& call, CUpti_CallbackDomain domain);

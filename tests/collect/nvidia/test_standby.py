@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from host_probe import PROGRAMS
-from stand_in_gpu import LANESCOPE, build_stand_ins
+from stand_in_gpu import DRIVER_535_LACKS, LANESCOPE, build_stand_ins
 from typer.testing import CliRunner
 
 import lanescope
@@ -71,8 +71,8 @@ def start(stand_ins, tmp_path, tmp_path_factory, monkeypatch):
     monkeypatch.chdir(tmp_path)
     jobs = []
 
-    def start(*launcher, **variables):
-        server = [sys.executable, PROGRAMS / "server.py", stand_ins, CUBIN, SYMBOL]
+    def start(*launcher, driver=stand_ins, **variables):
+        server = [sys.executable, PROGRAMS / "server.py", driver, CUBIN, SYMBOL]
         jobs.append(Job(tmp_path_factory.mktemp("t"), [*launcher, *server], variables))
         return jobs[-1]
 
@@ -123,6 +123,14 @@ def test_each_capture_is_whole_and_the_job_rests_in_between(start):
     eventually(job.is_at_rest)
     assert job.run.communicate() == ("", "") and job.run.returncode == 5
     assert not list(job.folder.iterdir())
+
+
+def test_work_that_is_unfinished_at_the_end_is_no_part_of_a_capture(start, tmp_path_factory):
+    # This driver cannot wait for it.
+    job = start(driver=build_stand_ins(tmp_path_factory.mktemp("535"), DRIVER_535_LACKS))
+    job.ask()
+    launches = captured(job.run.pid).launches
+    assert launches.graph.any() and (launches.duration_ns[launches.graph] > 0).all()
 
 
 def test_a_graph_keeps_its_operators_whenever_it_was_captured(start):
@@ -192,10 +200,20 @@ def test_a_job_that_ends_ends_its_capture(start, killed):
 
 
 @pytest.mark.parametrize(
-    ("fault", "kernels", "words"), [("NO_COUNTERS", 3, "ERR_NVGPUCTRPERM"), ("TAKEN", 0, "Another profiler")]
+    ("machine", "kernels", "words"),
+    [
+        ({"NO_COUNTERS": "1"}, 3, "ERR_NVGPUCTRPERM"),
+        ({"TAKEN": "1"}, 0, "Another profiler"),
+        (
+            {"CUDA": "12", "RELEASE": "26"},
+            3,
+            "older than 12.9, which sampling needs. A plain `lanescope run`",
+        ),
+        ({"RELEASE": "28", "CHIP": "GV100"}, 3, "A Volta GPU cannot sample. A plain `lanescope run`"),
+    ],
 )
-def test_each_capture_says_what_it_lacks(start, fault, kernels, words):
-    job = start(**{f"STAND_IN_{fault}": "1"})
+def test_each_capture_says_what_it_lacks(start, machine, kernels, words):
+    job = start(**{f"STAND_IN_{name}": value for name, value in machine.items()})
     job.ask()
     for _ in range(2):
         profile = captured(job.run.pid)
