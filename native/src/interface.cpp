@@ -1,6 +1,7 @@
 #include "interface.h"
 
 #include <pthread.h>
+#include <unistd.h>
 
 #include <cstdio>
 #include <cstdlib>
@@ -26,6 +27,15 @@ State*& state() {
   }();
   return current;
 }
+
+std::atomic<bool> stops_before_handlers = false;
+
+// `exit` destroys its own thread's variables before it runs any handler.
+struct ExitWatch {
+  ~ExitWatch() {
+    if (stops_before_handlers && this_thread_id() == uint32_t(getpid())) lanescope_stop();
+  }
+};
 
 void set_collector(std::shared_ptr<Collector> collector) {
   std::lock_guard lock(state()->pointer);
@@ -65,6 +75,10 @@ void with_ranges(Action action) noexcept {
 void stop_at_exit() {
   std::atexit([] { lanescope_stop(); });
 }
+
+void stop_before_exit_handlers() { stops_before_handlers = true; }
+
+void watch_for_exit() { static thread_local ExitWatch watch; }
 
 std::shared_ptr<Collector> running_collector() {
   std::lock_guard lock(state()->pointer);
@@ -138,5 +152,6 @@ extern "C" int InitializeInjection() {
   controlled([](const auto& running) { return running && running->attach_to_cuda(/*initialised=*/false); });
   // Registered again, after CUDA's own handlers, so as to run before them.
   stop_at_exit();
+  watch_for_exit();
   return 1;
 }

@@ -117,7 +117,7 @@ def test_a_block_can_be_sampled_live_or_kept_to_a_budget(program):
 
 def test_graphs_and_torch_profiler_work_afterwards():
     script = """
-import torch, lanescope
+import threading, torch, lanescope
 values = torch.zeros(8, device="cuda")
 with lanescope.profile(set="trace") as p, torch.cuda.nvtx.range("theirs"):
     values.neg_()
@@ -127,10 +127,20 @@ with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
 graph.replay()
 with lanescope.profile():
     graph.replay()
-with lanescope.profile():  # Detaching CUPTI here would break the graph, now that it has been traced.
-    values.add_(1)
+
+def serve():
+    while not done.is_set():
+        replays.append(graph.replay())
+        torch.cuda.synchronize()
+
+done, replays = threading.Event(), []
+(server := threading.Thread(target=serve, daemon=True)).start()
+with lanescope.profile():  # Detaching CUPTI here would make the traced graph fault.
+    pass
+done.set()
+server.join()
 graph.replay()
-assert values.tolist() == [4] * 8
+assert values.tolist() == [3 + len(replays)] * 8
 with torch.profiler.profile() as theirs:
     values.neg_().cpu()
     try:

@@ -40,6 +40,7 @@ LaunchWatcher::LaunchWatcher(Services& services, HostWindow& host, Ranges& range
 void LaunchWatcher::enter(CUpti_CallbackId id, const CUpti_CallbackData& call,
                           std::shared_ptr<void> keep_alive) {
   static thread_local uint32_t launches = 0;
+  if (!launches) watch_for_exit();
   const uint64_t entered_ns = ++launches % kLaunchesPerOwnTime ? 0 : now_ns();
   uint32_t device = 0;
   const uint32_t period = period_;

@@ -27,6 +27,7 @@ std::atomic<uint32_t> last_window_id;
 }  // namespace
 
 PassiveCounter::PassiveCounter(Services& services, uint32_t device) : services_(services), device_(device) {
+  stop_before_exit_handlers();
   const SignalsBlocked blocked;
   thread_ = std::thread([this] { work(); });
 }

@@ -80,6 +80,30 @@ def test_its_own_cupti_samples_beside_one_of_the_programs_that_cannot(
     assert len(set(profile.kernels_of(profile.metrics["sampled__instructions"]))) == 2
 
 
+def test_a_program_may_exit_while_the_counters_are_being_opened(driver_580, tmp_path):
+    program = f"""
+import ctypes
+cuda, name = ctypes.CDLL({str(driver_580 / "libcupti.so.13")!r}), b"triton_poi_fused_add"
+cuda.start(b"", ctypes.c_size_t(0))
+cuda.launch(name, 1000)
+while not cuda.profiler_is_starting():
+    pass
+"""
+    command = [
+        sys.executable,
+        "-c",
+        LANESCOPE,
+        "run",
+        "-o",
+        tmp_path / "p.lsp",
+        sys.executable,
+        "-c",
+        program,
+    ]
+    subprocess.run(command, env=os.environ | {"STAND_IN_SLOW_START": "1"}, check=True)
+    assert store.read(tmp_path / "p.lsp").launches.duration_ns.tolist() == [1e6]
+
+
 def test_an_old_driver_never_waits_for_work_that_may_not_end(driver_535, tmp_path):
     done, profile = run(driver_535, tmp_path / "p.lsp", "own", RELEASE="28")
     assert done.stdout.split()[0] == "0"

@@ -44,6 +44,7 @@ struct State {
   std::vector<Kernel> graph;
   uint64_t idle_at = 0, event_at = 0, interval = 0, sampled_from = 0, sampled_to = 0, room = 0;
   std::atomic<uint32_t> correlation = 0, callbacks = 0, samplers = 0, waits = 0;
+  std::atomic<bool> starting = false;
 };
 State& state = *new State;
 thread_local bool capturing = false;
@@ -177,6 +178,7 @@ void synchronise() {
   call(CUPTI_DRIVER_TRACE_CBID_cuStreamSynchronize, nullptr, nullptr, [](auto) { wait_for_gpu(); });
 }
 
+int profiler_is_starting() { return state.starting; }
 int callbacks() { return state.callbacks; }
 int waits_without_limit() { return state.waits; }
 int samplers() { return state.samplers; }
@@ -299,6 +301,14 @@ SUCCEEDS(cuptiPmSamplingCounterDataImageInitialize, CUpti_PmSampling_CounterData
 SUCCEEDS(cuptiPmSamplingDecodeData, CUpti_PmSampling_DecodeData_Params)
 
 CUptiResult cuptiProfilerInitialize(CUpti_Profiler_Initialize_Params*) {
+  // Like the real one, it takes a while, and uses state that an exit handler destroys.
+  if (getenv("STAND_IN_SLOW_START")) {
+    static std::atomic<bool> destroyed;
+    atexit([] { destroyed = true; });
+    state.starting = true;
+    std::this_thread::sleep_for(std::chrono::seconds(1));
+    if (destroyed) abort();
+  }
   return getenv("STAND_IN_NO_COUNTERS") ? CUPTI_ERROR_INSUFFICIENT_PRIVILEGES : kDone;
 }
 
