@@ -70,7 +70,7 @@ void Attachment::start(bool initialised) {
   if (orders.host_always) host_.recorder.begin();
   // Contexts may exist already, and show only in their launches.
   const bool needs_launches = services_.counts() || settings.filters() || orders.host_always || initialised;
-  if (needs_launches && !settings.standby) watch_launches();
+  if (needs_launches) watch_launches();
   tracer_.set_recording(!settings.profiler_api && !settings.standby);
 
   CUcontext current = nullptr;
@@ -101,19 +101,15 @@ void Attachment::enable_callbacks() {
     enable(CUPTI_CB_DOMAIN_RESOURCE, {CUPTI_CBID_RESOURCE_MODULE_PROFILED});
 
   Services::memory_gate().forget_callers();
+  // They stay on at rest too. Once a few calls have lost their callback midway, CUPTI reports no more of that
+  // thread's.
   constexpr uint16_t kCaptures = kBeginsCapture | kEndsCapture;
   const uint16_t watched = settings.standby ? kCaptures | kMayBlockHost : watches_closely ? ~0 : kCaptures;
   for (CUpti_CallbackId id = 1; id < call_kinds.size(); ++id) {
     const char* name = nullptr;
     if (services_.cupti.callback_name(CUPTI_CB_DOMAIN_DRIVER_API, id, &name) == CUPTI_SUCCESS && name)
       call_kinds[id] = kinds_of_call(name) & watched;
-  }
-  enable_calls(settings.standby ? kCaptures : watched);
-}
-
-void Attachment::enable_calls(uint16_t kinds, bool enabled) {
-  for (CUpti_CallbackId id = 1; id < call_kinds.size(); ++id) {
-    if (call_kinds[id] & kinds) enable(CUPTI_CB_DOMAIN_DRIVER_API, {id}, enabled);
+    if (call_kinds[id]) enable(CUPTI_CB_DOMAIN_DRIVER_API, {id});
   }
 }
 
@@ -127,8 +123,6 @@ void Attachment::wake() {
   tracer_.claim_records();
   tracer_.set_recording(true);
   watcher_.wake();
-  enable_calls(kMayBlockHost);
-  watch_launches();
 }
 
 void Attachment::rest() noexcept {
@@ -139,7 +133,6 @@ void Attachment::rest() noexcept {
     host_.close();
     // First, since samples of work that is not traced would be taken for another process's.
     watcher_.stop_sampling();
-    enable_calls(kMayBlockHost, false);
     tracer_.set_recording(false);
     watcher_.retire_runners();
     tracer_.flush();
@@ -181,12 +174,7 @@ void Attachment::tick() {
   if (!started_) return;
   const OwnCalls own;
   if (!ticks_++) tracer_.ignore_this_thread();
-  if (watcher_.is_resting()) {
-    std::lock_guard lock(watching_mutex_);
-    if (!watching_ || !watcher_.can_do_without_launches()) return;
-    watching_ = false;
-    return enable(CUPTI_CB_DOMAIN_DRIVER_API, launch_callback_ids(), false);
-  }
+  if (watcher_.is_resting()) return;
   host_.close_if_overdue();
   if (services_.is_searching()) watcher_.flush_trace();
   watcher_.tick();
@@ -197,7 +185,7 @@ void Attachment::tick() {
 // Another tool can take the trace's records without a sign, so a plain trace notes a launch now and then.
 void Attachment::witness(const CUpti_CallbackData& call) {
   std::lock_guard lock(watching_mutex_);
-  if (watching_ || services_.settings.standby) return;
+  if (watching_) return;
   enable(CUPTI_CB_DOMAIN_DRIVER_API, witnessed_calls(), false);
   if (*static_cast<CUresult*>(call.functionReturnValue) != CUDA_SUCCESS || watcher_.is_capturing()) return;
   services_.spool.write(WitnessRecord{call.correlationId});
@@ -295,10 +283,7 @@ void Attachment::enter_call(uint16_t kinds, CUpti_CallbackId id, const CUpti_Cal
   }
   if (kinds & kBeginsCapture) {
     watcher_.capture_begins();
-    if (services_.settings.standby) {
-      const std::unique_lock awake(waking_, kLongestWaitForWaking);
-      watch_launches();
-    }
+    const std::unique_lock awake(waking_, kLongestWaitForWaking);
     if (services_.orders.host_steps) host_.recorder.begin_capture();
   }
   if (id == CUPTI_DRIVER_TRACE_CBID_cuGraphExecDestroy)

@@ -39,7 +39,6 @@ class Attachment {
   void leave_call(uint16_t kinds, CUpti_CallbackId id, const CUpti_CallbackData& call);
   void enable(CUpti_CallbackDomain domain, const std::vector<CUpti_CallbackId>& ids, bool enabled = true);
   void enable_callbacks();
-  void enable_calls(uint16_t kinds, bool enabled = true);
   void witness(const CUpti_CallbackData& call);
   void save_cubin(const CUpti_ModuleResourceData& module, bool just_loaded);
   void note_graph_node(const CUpti_GraphData& graph, bool cloned);

@@ -19,7 +19,6 @@ constexpr uint32_t kLaunchesPerOwnTime = 61;
 struct LaunchWatcher::InFlight {
   std::shared_ptr<void> keep_alive;
   LaunchWatcher* watcher;
-  uint32_t period;
   LaunchRecord record;
   bool captured = false, ran_alone = false;
   std::shared_ptr<ContextRunner> runner = {};
@@ -43,10 +42,8 @@ void LaunchWatcher::enter(CUpti_CallbackId id, const CUpti_CallbackData& call,
   if (!launches) watch_for_exit();
   const uint64_t entered_ns = ++launches % kLaunchesPerOwnTime ? 0 : now_ns();
   uint32_t device = 0;
-  const uint32_t period = period_;
-  // Left over from a collector that stopped or rested in the middle of this thread's launch.
-  if (in_flight_ && (in_flight_->watcher != this || in_flight_->period != period))
-    delete std::exchange(in_flight_, nullptr);
+  // Left over from a collector that stopped in the middle of this thread's launch.
+  if (in_flight_ && in_flight_->watcher != this) delete std::exchange(in_flight_, nullptr);
   if (in_flight_ || services_.cupti.device_id(call.context, &device) != CUPTI_SUCCESS) return;
   const LaunchCall decoded = decode_launch(id, call);
   const bool captured = captures_ > 0 && is_captured(services_.driver, decoded.stream);
@@ -63,7 +60,6 @@ void LaunchWatcher::enter(CUpti_CallbackId id, const CUpti_CallbackData& call,
   std::unique_ptr<InFlight> flight(
       new InFlight{std::move(keep_alive),
                    this,
-                   period,
                    {0, launch.correlation, launch.signature, ranges_.innermost(), 0, false, false}});
   if ((flight->captured = captured)) {
     if (launch.code.collective) captured_collective_ = true;
@@ -166,13 +162,6 @@ LaunchWatcher::Runners LaunchWatcher::all_runners() {
 void LaunchWatcher::finish_launches() {
   resting_ = true;
   const std::unique_lock finished(counting_gate_, kLongestWaitToClose);
-}
-
-bool LaunchWatcher::can_do_without_launches() {
-  // A launch that holds the gate would never let go of it.
-  if (!resting_ || captures_ > 0 || !std::unique_lock(counting_gate_, std::try_to_lock)) return false;
-  ++period_;
-  return true;
 }
 
 template <typename Action>

@@ -39,8 +39,6 @@ class LaunchWatcher {
   void finish_launches();
   void wake() { resting_ = false; }
   bool is_resting() const { return resting_; }
-  // Whether launch calls may go unreported from now on. Those under way are then given up.
-  bool can_do_without_launches();
   // These two end a recording while the program runs on. The second waits a little for the queued work.
   void stop_sampling();
   void retire_runners();
@@ -71,7 +69,6 @@ class LaunchWatcher {
   Ranges& ranges_;
   std::atomic<int> captures_ = 0;
   std::atomic<bool> captured_collective_ = false, resting_;
-  std::atomic<uint32_t> period_ = 0;  // counts the times that launch calls stopped being reported
   std::mutex runners_mutex_;
   Runners runners_;
   // Shared by whatever may call the profiler, and held alone to flush the trace.

@@ -109,7 +109,7 @@ def test_each_capture_is_whole_and_the_job_rests_in_between(start):
         assert began_ns < profile.info["start_unix_ns"] and "exit_status" not in profile.info
         assert not profile.info["partial"] and len(profile.notes) == 1, profile.notes
         assert (profile.launches.duration_ns > 0).all() and (profile.launches.start_ns > 0).all()
-        assert set(profile.markers.name) == {"step"}
+        assert set(profile.markers.name) == {"step"} and "cuStreamSynchronize" in profile.calls.name
         assert not (profile.operators.start_ns < 0).any() and not (profile.python_spans.start_ns < 0).any()
 
         # The graph was captured, and its code loaded, before any of this.
@@ -121,6 +121,8 @@ def test_each_capture_is_whole_and_the_job_rests_in_between(start):
         assert np.allclose(read.values, 1000 * profile.launches.duration_ns[read.rows], rtol=0.05)
 
     eventually(job.is_at_rest)
+    # If that is done in the middle of a few of a thread's calls, CUPTI reports none of them ever again.
+    assert not job.ask()["callbacks_turned_off"]
     assert job.run.communicate() == ("", "") and job.run.returncode == 5
     assert not list(job.folder.iterdir())
 
@@ -136,7 +138,6 @@ def test_work_that_is_unfinished_at_the_end_is_no_part_of_a_capture(start, tmp_p
 def test_a_graph_keeps_its_operators_whenever_it_was_captured(start):
     job = start()
     job.ask("aten::at_rest")
-    eventually(job.is_at_rest)
     profile = captured(job.run.pid)
     assert ("project", "aten::at_rest") in operators_by_kernel(profile)
     assert "aten::linear" not in profile.operators.name

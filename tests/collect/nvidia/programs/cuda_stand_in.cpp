@@ -43,7 +43,7 @@ struct State {
   std::map<uint64_t, uint64_t> busy;  // each kernel's start, by its end
   std::vector<Kernel> graph;
   uint64_t idle_at = 0, event_at = 0, interval = 0, sampled_from = 0, sampled_to = 0, room = 0;
-  std::atomic<uint32_t> correlation = 0, callbacks = 0, samplers = 0, waits = 0;
+  std::atomic<uint32_t> correlation = 0, silenced = 0, samplers = 0, waits = 0;
   std::atomic<bool> starting = false;
 };
 State& state = *new State;
@@ -61,7 +61,7 @@ CUptiResult locked(Action action) {
 void tell(CUpti_CallbackDomain domain, uint32_t id, const void* data) {
   CUpti_CallbackFunc callback = nullptr;
   locked([&] { callback = state.enabled.count({domain, id}) ? state.callback : nullptr; });
-  if (callback) ++state.callbacks, callback(nullptr, domain, id, data);
+  if (callback) callback(nullptr, domain, id, data);
 }
 
 void tell_resource(uint32_t id, void* descriptor) {
@@ -179,7 +179,7 @@ void synchronise() {
 }
 
 int profiler_is_starting() { return state.starting; }
-int callbacks() { return state.callbacks; }
+int callbacks_turned_off() { return state.silenced; }
 int waits_without_limit() { return state.waits; }
 int samplers() { return state.samplers; }
 int traced_kinds() { return std::lock_guard(state.mutex), state.traced.size(); }
@@ -242,6 +242,7 @@ CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle) {
 
 CUptiResult cuptiEnableCallback(uint32_t on, CUpti_SubscriberHandle, CUpti_CallbackDomain domain,
                                 uint32_t id) {
+  state.silenced += !on;
   return locked([&] { on ? void(state.enabled.emplace(domain, id)) : void(state.enabled.erase({domain, id})); });
 }
 

@@ -1,6 +1,6 @@
 """Replays a graph on the stand-ins for CUDA and PyTorch: `python server.py FOLDER CUBIN SYMBOL`.
 
-It answers each line of its input with what the profiler did to its last steps, and ends with its input.
+It answers each line of its input with what the profiler holds, and ends with its input.
 """
 
 import ctypes
@@ -51,13 +51,9 @@ capture_graph("aten::linear")
 while (line := "" if lines.empty() else lines.get()) is not None:
     if line.startswith("aten::"):
         capture_graph(line)
-    before = cuda.callbacks()
     step()
     if line:
-        held = {
-            "callbacks": cuda.callbacks() - before,
-            "traced": cuda.traced_kinds(),
-            "samplers": cuda.samplers(),
-        }
-        print(json.dumps({"pid": os.getpid(), "held": held | {"operators": torch.observed()}}), flush=True)
+        held = {"traced": cuda.traced_kinds(), "samplers": cuda.samplers(), "operators": torch.observed()}
+        answer = {"pid": os.getpid(), "held": held, "callbacks_turned_off": cuda.callbacks_turned_off()}
+        print(json.dumps(answer), flush=True)
 sys.exit(5)
