@@ -49,11 +49,11 @@ constexpr double kWeightyLoopNs = 50e6, kWeightyLayersNs = 2e6;
 Symbol countable_symbol(uint32_t signature) { return 2 * signature + 1; }
 Symbol other_symbol(uint32_t code) { return 2 * code; }
 bool is_countable(Symbol symbol) { return symbol % 2; }
+uint32_t signature_of(Symbol symbol) { return symbol / 2; }
 
 bool may_count(const Launch& launch) {
   return launch.selected && launch.signature && !launch.code.collective;
 }
-uint32_t signature_of(Symbol symbol) { return symbol / 2; }
 
 // How often each of the symbols comes in the step.
 std::map<Symbol, size_t> positions_in(const std::vector<Symbol>& step, const std::set<Symbol>& symbols) {
