@@ -25,7 +25,7 @@ def python(script: str, *arguments: object) -> list[str]:
 
 
 def plain(workload: Sequence[str]) -> Figures:
-    """The JSON that the workload prints, with `peak_mb`, `exited_at`, `all_done_at` and `whole_s`."""
+    """The JSON that the workload prints, with `peak_mb`, `exited_at` and `all_done_at`."""
     return _measure(python("measuring.py", *workload))
 
 
@@ -58,7 +58,7 @@ def value(kernel: Figures, metric: str) -> float | None:
 
 
 def _measure(command: Sequence[str]) -> Figures:
-    peak_kb, began = 0, time.time()
+    peak_kb = 0
     with tempfile.TemporaryFile("w+") as output:
         with subprocess.Popen(command, stdout=output) as process:
             # The system's own account of a process would include its children.
@@ -67,11 +67,7 @@ def _measure(command: Sequence[str]) -> Figures:
                     status = Path(f"/proc/{process.pid}/status").read_text()
                     peak_kb = int(re.search(r"VmHWM:\s*(\d+)", status)[1])
                 time.sleep(0.01)
-        figures = {
-            "all_done_at": time.time(),
-            "whole_s": time.time() - began,
-            "outer_peak_mb": peak_kb / 1024,
-        }
+        figures = {"all_done_at": time.time(), "outer_peak_mb": peak_kb / 1024}
         if process.returncode:
             sys.exit(f"{' '.join(command)} exited with {process.returncode}")
         output.seek(0)
