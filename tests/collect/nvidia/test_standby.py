@@ -138,6 +138,7 @@ def test_work_that_is_unfinished_at_the_end_is_no_part_of_a_capture(start, tmp_p
 def test_a_graph_keeps_its_operators_whenever_it_was_captured(start):
     job = start()
     job.ask("aten::at_rest")
+    eventually(job.is_at_rest)
     profile = captured(job.run.pid)
     assert ("project", "aten::at_rest") in operators_by_kernel(profile)
     assert "aten::linear" not in profile.operators.name
