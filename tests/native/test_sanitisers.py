@@ -122,6 +122,8 @@ def test_the_sanitisers_catch_what_they_are_for(stress):
         "range_between_configure_and_start",
         "memory_gate_loses_no_copy",
         "memory_gate_counts_calls",
+        "tracing_gate_stops_busy_threads_and_outwaits_none",
+        "runs_of_calls_are_left_out",
         "calls_are_known_by_name",
         "plans_while_kernels_are_added",
         "periodic_chores",

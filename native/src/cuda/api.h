@@ -124,7 +124,6 @@ class Cupti : Library {
   void load_own_helper() const;
   void prepare_profiler() const;  // throws if this release cannot count
 
-  Function<decltype(cuptiGetVersion)> version{*this, "cuptiGetVersion"};
   Function<decltype(cuptiSubscribe)> subscribe{*this, "cuptiSubscribe"};
   Function<decltype(cuptiUnsubscribe)> unsubscribe{*this, "cuptiUnsubscribe"};
   Function<decltype(cuptiFinalize)> finalize{*this, "cuptiFinalize"};

@@ -15,12 +15,19 @@ namespace {
 
 // A program may exit with a kernel that never ends still running.
 constexpr std::chrono::seconds kLongestWaitForGpu(20), kLongestWaitForWaking(2);
+constexpr std::chrono::milliseconds kLongestWaitForLaunches(100);
 constexpr uint64_t kTicksPerWitness = 10;
 
 bool is_launch(CUpti_CallbackId id) {
   const auto& ids = launch_callback_ids();
   return std::find(ids.begin(), ids.end(), id) != ids.end();
 }
+
+bool is_graph_launch(CUpti_CallbackId id) {
+  return id == CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch || id == CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch_ptsz;
+}
+
+auto hold_launches() { return Services::tracing_gate().close(kLongestWaitForLaunches); }
 
 bool was_attached = false;  // by an earlier collector
 
@@ -70,8 +77,11 @@ void Attachment::start(bool initialised) {
   if (orders.host_always) host_.recorder.begin();
   // Contexts may exist already, and show only in their launches.
   const bool needs_launches = services_.counts() || settings.filters() || orders.host_always || initialised;
-  if (needs_launches) watch_launches();
-  tracer_.set_recording(!settings.profiler_api && !settings.standby);
+  {
+    const auto held = hold_launches();
+    if (needs_launches) watch_launches();
+    tracer_.set_recording(!settings.profiler_api && !settings.standby);
+  }
 
   CUcontext current = nullptr;
   if (initialised && services_.driver.get_current(&current) == CUDA_SUCCESS && current) add_context(current);
@@ -101,6 +111,7 @@ void Attachment::enable_callbacks() {
     enable(CUPTI_CB_DOMAIN_RESOURCE, {CUPTI_CBID_RESOURCE_MODULE_PROFILED});
 
   Services::memory_gate().forget_callers();
+  Services::tracing_gate().forget_callers();
   // They stay on at rest too. Once a few calls have lost their callback midway, CUPTI reports no more of that
   // thread's.
   constexpr uint16_t kCaptures = kBeginsCapture | kEndsCapture;
@@ -120,6 +131,7 @@ void Attachment::wake() {
   if (watcher_.is_capturing()) return;
   failed_ = false;
   services_.forget_plans();
+  const auto held = hold_launches();
   tracer_.claim_records();
   tracer_.set_recording(true);
   watcher_.wake();
@@ -131,11 +143,11 @@ void Attachment::rest() noexcept {
     const OwnCalls own;
     watcher_.finish_launches();
     host_.close();
-    // First, since samples of work that is not traced would be taken for another process's.
+    // First, since samples of work that is left out would be taken for another process's.
     watcher_.stop_sampling();
-    tracer_.set_recording(false);
+    tracer_.leave_out_later_launches();
     watcher_.retire_runners();
-    tracer_.flush();
+    const auto held = hold_launches();
     tracer_.finish();
   } catch (const std::exception& error) {
     report(error);
@@ -143,25 +155,32 @@ void Attachment::rest() noexcept {
 }
 
 void Attachment::stop() noexcept {
+  const CUpti_SubscriberHandle subscriber = subscriber_.exchange(nullptr);
+  if (!subscriber) return;
   try {
-    const CUpti_SubscriberHandle subscriber = subscriber_.exchange(nullptr);
-    if (!subscriber) return;
+    const OwnCalls own;
     const bool was_resting = watcher_.is_resting();
     watcher_.finish_launches();
-    services_.cupti.unsubscribe(subscriber);
     host_.close();
-    if (was_resting) return;
-    // The calls that follow are the collector's own.
-    tracer_.stop_tracing_calls();
-    if (wait_for_gpu()) {
-      for (CUcontext context : watcher_.contexts())
-        in_context(services_.driver, context, [&] { watcher_.close_runner(context); });
-    }
-    if (!watcher_.contexts().empty()) watcher_.abandon_runners();
-    tracer_.finish();
+    if (!was_resting) finish_recording();
   } catch (const std::exception& error) {
     report(error);
   }
+  // Last, since the tracing gate needs the callbacks.
+  services_.cupti.unsubscribe(subscriber);
+}
+
+void Attachment::finish_recording() {
+  // The calls that follow are the collector's own.
+  tracer_.stop_tracing_calls();
+  tracer_.leave_out_later_launches();
+  if (wait_for_gpu()) {
+    for (CUcontext context : watcher_.contexts())
+      in_context(services_.driver, context, [&] { watcher_.close_runner(context); });
+  }
+  if (!watcher_.contexts().empty()) watcher_.abandon_runners();
+  const auto held = hold_launches();
+  tracer_.finish();
 }
 
 void Attachment::watch_launches() {
@@ -208,26 +227,40 @@ void Attachment::on_callback(void*, CUpti_CallbackDomain domain, CUpti_CallbackI
   if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
     return with_attachment(running_collector(), [&](Attachment& self) {
       const OwnCalls own;
-      self.on_resource(id, *static_cast<const CUpti_ResourceData*>(data));
+      if (self.subscriber_) self.on_resource(id, *static_cast<const CUpti_ResourceData*>(data));
     });
   }
   if (domain != CUPTI_CB_DOMAIN_DRIVER_API || OwnCalls::on_this_thread()) return;
   const OwnCalls own;
   const auto& call = *static_cast<const CUpti_CallbackData*>(data);
   const bool entering = call.callbackSite == CUPTI_API_ENTER, launch = is_launch(id);
-  if (launch && !entering && LaunchWatcher::leave(call)) return;
-
-  // The gate is left even if the collector has stopped meanwhile.
+  // The gates are left even if the collector has stopped meanwhile.
+  if (launch && !entering) {
+    const bool was_watched = LaunchWatcher::leave(call);
+    Services::tracing_gate().leave();
+    if (was_watched) return;
+  }
   const uint16_t kinds = id < call_kinds.size() ? call_kinds[id].load() : 0;
   if (!entering && (kinds & kTouchesMemory)) Services::memory_gate().leave();
   const std::shared_ptr<Collector> collector = running_collector();
   with_attachment(collector, [&](Attachment& self) {
-    if (!launch) return entering ? self.enter_call(kinds, id, call) : self.leave_call(kinds, id, call);
-    if (!entering) return self.witness(call);
-    if (self.services_.joined_late) self.add_context(call.context);
-    if (self.watching_) self.watcher_.enter(id, call, collector);
+    if (launch && entering) return self.enter_launch(id, call, collector);
+    if (!self.subscriber_) return;
+    if (launch) return self.witness(call);
+    entering ? self.enter_call(kinds, id, call) : self.leave_call(kinds, id, call);
   });
   if (entering && (kinds & kTouchesMemory)) Services::memory_gate().enter();
+}
+
+void Attachment::enter_launch(CUpti_CallbackId id, const CUpti_CallbackData& call,
+                              const std::shared_ptr<Collector>& keep_alive) {
+  if (!watching_) return;
+  // CUPTI may be waiting for a kernel that waits for this launch.
+  Services::tracing_gate().enter(kLongestWaitForWaking);
+  tracer_.note_launch(call.correlationId, is_graph_launch(id));
+  if (!subscriber_) return;
+  if (services_.joined_late) add_context(call.context);
+  watcher_.enter(id, call, keep_alive);
 }
 
 void Attachment::on_resource(CUpti_CallbackId id, const CUpti_ResourceData& resource) {
@@ -312,8 +345,10 @@ void Attachment::leave_call(uint16_t kinds, CUpti_CallbackId id, const CUpti_Cal
     watcher_.signatures.note_looked_up(*asked.hfunc, asked.name);
   }
   if (id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStart || id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStop) {
-    watcher_.filter.set_started(id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStart);
-    tracer_.set_recording(id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStart);
+    const bool starts = id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStart;
+    const auto held = hold_launches();
+    watcher_.filter.set_started(starts);
+    tracer_.set_recording_from(call.correlationId, starts);
   }
 }
 

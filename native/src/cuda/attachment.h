@@ -35,6 +35,8 @@ class Attachment {
  private:
   static void CUPTIAPI on_callback(void*, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data);
   void on_resource(CUpti_CallbackId id, const CUpti_ResourceData& resource);
+  void enter_launch(CUpti_CallbackId id, const CUpti_CallbackData& call,
+                    const std::shared_ptr<Collector>& keep_alive);
   void enter_call(uint16_t kinds, CUpti_CallbackId id, const CUpti_CallbackData& call);
   void leave_call(uint16_t kinds, CUpti_CallbackId id, const CUpti_CallbackData& call);
   void enable(CUpti_CallbackDomain domain, const std::vector<CUpti_CallbackId>& ids, bool enabled = true);
@@ -43,6 +45,7 @@ class Attachment {
   void save_cubin(const CUpti_ModuleResourceData& module, bool just_loaded);
   void note_graph_node(const CUpti_GraphData& graph, bool cloned);
   void add_context(CUcontext context);
+  void finish_recording();
   bool wait_for_gpu();
 
   Services services_;

@@ -36,10 +36,9 @@ Captures::Captures(Services& services, CUcontext context, uint32_t device)
 CounterPlan Captures::ask_for_plan() {
   const Cupti& cupti = services_.cupti;
   cupti.prepare_profiler();
-  uint32_t version = 0;
-  cupti.version.require(&version);
   const std::string answer = services_.channel.ask(
-      Question::Plan, WireWriter().put_bytes(cupti.chip_name(device_)).put(version).put_bytes(cupti.path()));
+      Question::Plan,
+      WireWriter().put_bytes(cupti.chip_name(device_)).put(cupti.release()).put_bytes(cupti.path()));
 
   WireReader reader(answer);
   if (const std::string refusal = reader.get_bytes(); !refusal.empty()) throw std::runtime_error(refusal);

@@ -39,8 +39,9 @@ LaunchWatcher::LaunchWatcher(Services& services, HostWindow& host, Ranges& range
 void LaunchWatcher::enter(CUpti_CallbackId id, const CUpti_CallbackData& call,
                           std::shared_ptr<void> keep_alive) {
   static thread_local uint32_t launches = 0;
-  if (!launches) watch_for_exit();
-  const uint64_t entered_ns = ++launches % kLaunchesPerOwnTime ? 0 : now_ns();
+  if (!launches++) watch_for_exit();
+  if (resting_ && !captures_) return;
+  const uint64_t entered_ns = launches % kLaunchesPerOwnTime ? 0 : now_ns();
   uint32_t device = 0;
   // Left over from a collector that stopped in the middle of this thread's launch.
   if (in_flight_ && in_flight_->watcher != this) delete std::exchange(in_flight_, nullptr);

@@ -6,7 +6,7 @@
 #include <shared_mutex>
 
 #include "cuda/api.h"
-#include "cuda/memory_gate.h"
+#include "cuda/call_gate.h"
 #include "cuda/quirks.h"
 #include "io/channel.h"
 #include "io/cubin_store.h"
@@ -25,6 +25,10 @@ struct Services {
   // Never destroyed, since a call may be under way while the collector stops.
   static MemoryGate& memory_gate() {
     static MemoryGate& only = *new MemoryGate;
+    return only;
+  }
+  static TracingGate& tracing_gate() {
+    static TracingGate& only = *new TracingGate;
     return only;
   }
 

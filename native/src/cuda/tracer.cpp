@@ -24,9 +24,11 @@ void CUPTIAPI lend_buffer(uint8_t** buffer, size_t* size, size_t* most_records) 
 }
 
 void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t* buffer, size_t, size_t filled) {
-  with_attachment(running_collector(),
-                  [&](Attachment& attachment) { attachment.tracer().read(context, stream, buffer, filled); });
-  std::free(buffer);
+  bool is_done = true;
+  with_attachment(running_collector(), [&](Attachment& attachment) {
+    is_done = attachment.tracer().read(context, stream, buffer, filled);
+  });
+  if (is_done) std::free(buffer);
 }
 
 template <typename Record>
@@ -38,6 +40,12 @@ TransferRecord transfer(const Record& record, uint32_t kind, bool pageable = fal
 template <typename Record>
 const Record& as(const CUpti_Activity& record) {
   return reinterpret_cast<const Record&>(record);
+}
+
+// A forced flush hands these over too, and CUPTI writes their ends into the buffer when the calls return.
+bool is_open_call(const CUpti_Activity& record) {
+  return (record.kind == CUPTI_ACTIVITY_KIND_RUNTIME || record.kind == CUPTI_ACTIVITY_KIND_DRIVER) &&
+         !as<CUpti_ActivityAPI>(record).end;
 }
 
 }  // namespace
@@ -58,11 +66,25 @@ void Tracer::enable(CUpti_ActivityKind kind, bool enabled) {
 
 void Tracer::set_recording(bool recording) {
   std::lock_guard lock(mutex_);
-  if (recording == recording_) return;
-  recording_ = recording;
-  update_kernels();
-  for (CUpti_ActivityKind kind : kTransferKinds) enable(kind, recording);
+  const bool changes = recording_.exchange(recording) != recording;
+  // An untraced launch of a graph writes its end over that of the last traced one, until that has been read.
+  const bool traces_work = recording || traced_graph_;
+  if (std::exchange(tracing_work_, traces_work) != traces_work) {
+    update_kernels();
+    for (CUpti_ActivityKind kind : kTransferKinds) enable(kind, traces_work);
+  }
+  if (!changes) return;
   for (CUpti_ActivityKind kind : call_kinds_) enable(kind, recording);
+}
+
+void Tracer::set_recording_from(uint32_t correlation, bool recording) {
+  set_recording(recording);
+  if (traced_graph_) left_out_.set_from(correlation, !recording);
+}
+
+void Tracer::note_launch(uint32_t correlation, bool of_graph) {
+  if (of_graph && recording_) traced_graph_ = true;
+  if (is_ending_ && is_ending_.exchange(false)) left_out_.set_from(correlation, true);
 }
 
 void Tracer::set_kernels_paused(bool paused) {
@@ -86,7 +108,7 @@ void Tracer::resume_if_owed() {
 }
 
 void Tracer::update_kernels() {
-  const bool wanted = recording_ && !paused_;
+  const bool wanted = tracing_work_ && !paused_;
   owed_ = false;
   if (wanted == tracing_kernels_) return;
   const auto& change = wanted ? cupti_.enable_activity : cupti_.disable_activity;
@@ -124,24 +146,37 @@ void Tracer::stop_tracing_calls() {
 void Tracer::flush() { cupti_.flush_activity(0); }
 
 void Tracer::finish() {
+  is_finishing_ = true;
+  // First, in case what follows fails.
   cupti_.flush_activity(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+  traced_graph_ = false;
   set_recording(false);
+  // Other threads' copies would turn up in the next recording.
+  cupti_.flush_activity(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+  is_finishing_ = is_ending_ = false;
+  left_out_.clear();
 }
 
-void Tracer::read(CUcontext context, uint32_t stream, uint8_t* buffer, size_t size) {
+bool Tracer::read(CUcontext context, uint32_t stream, uint8_t* buffer, size_t size) {
+  bool is_done = true;
   for (CUpti_Activity* record = nullptr; cupti_.next_record(buffer, size, &record) == CUPTI_SUCCESS;) {
-    read_record(*record);
+    if (is_open_call(*record)) is_done = false;
+    else read_record(*record);
   }
   size_t dropped = 0;
   if (cupti_.dropped_records(context, stream, &dropped) == CUPTI_SUCCESS && dropped) {
     spool_.report(Problem::DroppedRecords, dropped, "");
   }
+  return is_done;
 }
 
 // A job runs on after its capture, and what it has not finished by then is no part of it.
 template <typename Record>
-void Tracer::keep(const Record& record) {
-  if (record.end || recording_ || !services_.settings.standby) spool_.write(record);
+bool Tracer::keep(const Record& record) {
+  if (left_out_.has(record.correlation) || (!record.end && is_finishing_ && services_.settings.standby))
+    return false;
+  spool_.write(record);
+  return true;
 }
 
 // Each version of a record extends the one before, and only fields that CUDA 12 has are read.
@@ -152,12 +187,12 @@ void Tracer::read_record(const CUpti_Activity& record) {
       const auto& copy = as<CUpti_ActivityMemcpy6>(record);
       const bool pageable = copy.srcKind == CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE ||
                             copy.dstKind == CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE;
-      return keep(transfer(copy, copy.copyKind, pageable));
+      return void(keep(transfer(copy, copy.copyKind, pageable)));
     }
     case CUPTI_ACTIVITY_KIND_MEMCPY2:
-      return keep(transfer(as<CUpti_ActivityMemcpyPtoP4>(record), CUPTI_ACTIVITY_MEMCPY_KIND_PTOP));
+      return void(keep(transfer(as<CUpti_ActivityMemcpyPtoP4>(record), CUPTI_ACTIVITY_MEMCPY_KIND_PTOP)));
     case CUPTI_ACTIVITY_KIND_MEMSET:
-      return keep(transfer(as<CUpti_ActivityMemset4>(record), TransferRecord::kFill));
+      return void(keep(transfer(as<CUpti_ActivityMemset4>(record), TransferRecord::kFill)));
     case CUPTI_ACTIVITY_KIND_RUNTIME:
       return read_call(as<CUpti_ActivityAPI>(record), CUPTI_CB_DOMAIN_RUNTIME_API);
     case CUPTI_ACTIVITY_KIND_DRIVER:
@@ -178,8 +213,7 @@ void Tracer::read_kernel(const CUpti_ActivityKernel10& kernel) {
                           kernel.localMemoryPerThread};
   const KernelRecord traced{kernel.start,         kernel.end,      kernel.graphNodeId,
                             kernel.correlationId, kernel.streamId, shape};
-  keep(traced);
-  if (!services_.settings.counts() || !kernel.start || kernel.end <= kernel.start) return;
+  if (!keep(traced) || !services_.settings.counts() || !kernel.start || kernel.end <= kernel.start) return;
   services_.times.add(traced);
   services_.planner(kernel.deviceId)
       ->add({shape.name, key_of(shape), kernel.start, double(kernel.end - kernel.start),

@@ -6,6 +6,7 @@
 #include <set>
 #include <vector>
 
+#include "cuda/left_out_calls.h"
 #include "cuda/services.h"
 
 namespace lanescope {
@@ -16,7 +17,9 @@ class Tracer {
 
   // Takes them from any other tool in the process.
   void claim_records();
+  // These two, and `finish`, need the tracing gate closed. The second is for a call of the program's.
   void set_recording(bool recording);
+  void set_recording_from(uint32_t correlation, bool recording);
   bool is_recording() const { return recording_; }
   // Tracing patches instructions into each kernel, which the counters would include.
   void set_kernels_paused(bool paused);
@@ -29,18 +32,23 @@ class Tracer {
   // The same for all calls of a thread of the collector's.
   void ignore_this_thread();
 
+  void note_launch(uint32_t correlation, bool of_graph);
+  // Tracing must go on until the queued work has been read, but the program's next launch is past the end.
+  void leave_out_later_launches() { is_ending_ = true; }
+
   void stop_tracing_calls();
   void flush();   // what has finished
   void finish();  // everything, finished or not
 
-  void read(CUcontext context, uint32_t stream, uint8_t* buffer, size_t size);
+  // False if CUPTI will write to the buffer again.
+  bool read(CUcontext context, uint32_t stream, uint8_t* buffer, size_t size);
 
  private:
   void enable(CUpti_ActivityKind kind, bool enabled);
   void update_kernels();
   bool is_skipped(uint32_t correlation);
   template <typename Record>
-  void keep(const Record& record);
+  bool keep(const Record& record);
   void read_record(const CUpti_Activity& record);
   void read_kernel(const CUpti_ActivityKernel10& kernel);
   void read_call(const CUpti_ActivityAPI& call, CUpti_CallbackDomain domain);
@@ -50,8 +58,10 @@ class Tracer {
   Spool& spool_;
   std::vector<CUpti_ActivityKind> call_kinds_;
   std::mutex mutex_;
-  bool paused_ = false, tracing_kernels_ = false;
+  bool paused_ = false, tracing_work_ = false, tracing_kernels_ = false;
   std::atomic<bool> recording_ = false, owed_ = false, skips_any_ = false;
+  std::atomic<bool> traced_graph_ = false, is_ending_ = false, is_finishing_ = false;
+  LeftOutCalls left_out_;
   std::mutex skipped_mutex_;
   std::multiset<uint32_t> skipped_;
   std::set<uint32_t> ignored_threads_;

@@ -104,6 +104,22 @@ while not cuda.profiler_is_starting():
     assert store.read(tmp_path / "p.lsp").launches.duration_ns.tolist() == [1e6]
 
 
+def test_a_graph_keeps_its_times_when_it_runs_on_after_the_profiler_stops(driver_580, tmp_path):
+    program = f"""
+import ctypes
+cuda, name = ctypes.CDLL({str(driver_580 / "libcupti.so.13")!r}), b"node"
+cuda.start(b"", ctypes.c_size_t(0))
+cuda.begin_graph(), cuda.launch(name, 1000), cuda.end_graph()
+for on in 0, 1, 0, 0, 1, 1, 0, 0:
+    cuda.set_profiling(on), cuda.launch_graph()
+"""
+    flags = "--set", "trace", "--profiler-api", "-o", tmp_path / "p.lsp"
+    subprocess.run(
+        [sys.executable, "-c", LANESCOPE, "run", *flags, sys.executable, "-c", program], check=True
+    )
+    assert store.read(tmp_path / "p.lsp").launches.duration_ns.tolist() == [1e6] * 3
+
+
 def test_an_old_driver_never_waits_for_work_that_may_not_end(driver_535, tmp_path):
     done, profile = run(driver_535, tmp_path / "p.lsp", "own", RELEASE="28")
     assert done.stdout.split()[0] == "0"

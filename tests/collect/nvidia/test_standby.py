@@ -108,7 +108,8 @@ def test_each_capture_is_whole_and_the_job_rests_in_between(start):
         profile = captured(pid)
         assert began_ns < profile.info["start_unix_ns"] and "exit_status" not in profile.info
         assert not profile.info["partial"] and len(profile.notes) == 1, profile.notes
-        assert (profile.launches.duration_ns > 0).all() and (profile.launches.start_ns > 0).all()
+        assert set(profile.launches.duration_ns) == {900e3, 500e3, 200e3}
+        assert (profile.launches.start_ns > 0).all()
         assert set(profile.markers.name) == {"step"} and "cuStreamSynchronize" in profile.calls.name
         assert not (profile.operators.start_ns < 0).any() and not (profile.python_spans.start_ns < 0).any()
 

@@ -1,7 +1,8 @@
 #include "background.h"
 #include "policy/kernel_times.h"
-#include "cuda/memory_gate.h"
+#include "cuda/call_gate.h"
 #include "cuda/call_kinds.h"
+#include "cuda/left_out_calls.h"
 #include "policy/window_planner.h"
 #include "stress.h"
 
@@ -70,6 +71,38 @@ SCENARIO(memory_gate_counts_calls) {
   EXPECT(!gate.try_lock());
   gate.leave();
   EXPECT(gate.try_lock());
+}
+
+SCENARIO(tracing_gate_stops_busy_threads_and_outwaits_none) {
+  TracingGate gate;
+  unsigned closings = 0;  // the sanitiser would see a launch that read it meanwhile
+  std::atomic<unsigned> seen = 0;
+  on_threads(4, [&](unsigned thread) {
+    while (thread && seen < 200) gate.enter(), seen = closings, gate.leave();
+    while (!thread && closings < 200) {
+      wait_until([&] { return seen == closings; });
+      const auto closed = gate.close(std::chrono::minutes(1));
+      ++closings;
+    }
+  });
+
+  gate.enter();  // a launch that never ends
+  const auto closed = gate.close(std::chrono::milliseconds(1));
+  EXPECT(closed.owns_lock());
+  on_threads(1, [&](unsigned) { gate.enter(std::chrono::milliseconds(1)), gate.leave(); });
+}
+
+SCENARIO(runs_of_calls_are_left_out) {
+  for (const uint32_t first : {100u, UINT32_MAX - 15}) {
+    LeftOutCalls calls;
+    calls.set_from(first, false);
+    calls.set_from(first + 10, true), calls.set_from(first + 15, true);
+    calls.set_from(first + 20, false), calls.set_from(first + 30, true);
+    for (uint32_t later = 0; later < 50; ++later)
+      EXPECT(calls.has(first + later) == ((later >= 10 && later < 20) || later >= 30));
+    calls.clear();
+    EXPECT(!calls.has(first + 40));
+  }
 }
 
 SCENARIO(calls_are_known_by_name) {

@@ -80,6 +80,8 @@ const std::map<uint32_t, const char*> kCalls = {
     {CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, "cuLaunchKernel"},
     {CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch, "cuGraphLaunch"},
     {CUPTI_DRIVER_TRACE_CBID_cuStreamSynchronize, "cuStreamSynchronize"},
+    {CUPTI_DRIVER_TRACE_CBID_cuProfilerStart, "cuProfilerStart"},
+    {CUPTI_DRIVER_TRACE_CBID_cuProfilerStop, "cuProfilerStop"},
     {CUPTI_DRIVER_TRACE_CBID_cuStreamBeginCapture_v2, "cuStreamBeginCapture_v2"},
     {CUPTI_DRIVER_TRACE_CBID_cuStreamEndCapture, "cuStreamEndCapture"}};
 
@@ -107,7 +109,11 @@ void queue(const Kernel& kernel, uint32_t correlation) {
   record.gridY = record.gridZ = record.blockY = record.blockZ = 1;
   state.busy[record.end] = record.start;
   if (state.busy.size() > kRememberedKernels) state.busy.erase(state.busy.begin());
-  if (state.traced.count(record.kind)) state.records.push_back(record);
+  if (state.traced.count(record.kind)) return state.records.push_back(record);
+  // A graph that is not traced goes on writing to where its last traced launch did.
+  const auto last = std::find_if(state.records.rbegin(), state.records.rend(),
+                                 [&](const auto& each) { return each.graphNodeId == kernel.node; });
+  if (kernel.node && last != state.records.rend()) last->end = record.end;
 }
 
 void wait_for_gpu() {
@@ -176,6 +182,11 @@ void launch_graph() {
 
 void synchronise() {
   call(CUPTI_DRIVER_TRACE_CBID_cuStreamSynchronize, nullptr, nullptr, [](auto) { wait_for_gpu(); });
+}
+
+void set_profiling(int on) {
+  const uint32_t id = on ? CUPTI_DRIVER_TRACE_CBID_cuProfilerStart : CUPTI_DRIVER_TRACE_CBID_cuProfilerStop;
+  call(id, nullptr, nullptr, [](auto) {});
 }
 
 int profiler_is_starting() { return state.starting; }
