@@ -71,6 +71,7 @@ def main() -> None:
     for name, runs in ("at rest, before", rests[:1]), ("at rest, after", rests[1:]), ("captured", captures):
         slower = 100 * (median(runs, "step_s") / alone["step_s"] - 1)
         print(f"{name}: {slower:+.1f} %, with", *(f"{run['mb']:.0f}" for run in runs), "MB")
+    print(f"on the GPU: {alone['gpu_mb']:.0f} MB alone; at rest", *(f"{run['gpu_mb']:.0f}" for run in rests))
     print(f"each was written within {max(run['written_s'] for run in captures):.1f} s of its end")
     print("they have counters for", *(f"{share:.0f}" for share in shares), "% of the time")
 
