@@ -163,15 +163,24 @@ void PassiveCounter::open(const Window& window) {
   const double ratio = configured_.interval_ns / window.interval_ns;
   if (sampler_ && configured_.list == window.list && ratio >= 1 && ratio <= kIntervalTolerance) return;
   // A sampler that is configured twice crashes when it decodes.
-  sampler_.reset();
+  drop_sampler();
+  const uint64_t began_ns = now_ns();
   sampler_.emplace(services_.cupti, device_, lists_[size_t(window.list)], window.interval_ns);
+  services_.note_disturbance(Disturbance::Switching, began_ns, device_);
   configured_ = window;
   // What CUPTI has just set up is destroyed at exit, and the collector must stop before.
   if (static std::atomic<bool> opened; !opened.exchange(true)) stop_at_exit();
 }
 
-void PassiveCounter::close() {
+void PassiveCounter::drop_sampler() {
+  if (!sampler_) return;
+  const uint64_t began_ns = now_ns();
   sampler_.reset();
+  services_.note_disturbance(Disturbance::Switching, began_ns, device_);
+}
+
+void PassiveCounter::close() {
+  drop_sampler();
   enter(State::Closed);
 }
 
@@ -202,7 +211,7 @@ void PassiveCounter::sample(const Window& window) {
   if (!lost) return;
   // This thread woke too late, or the chip's samples are larger than was reckoned.
   services_.spool.report(Problem::LostWindow, 1, "");
-  sampler_.reset();
+  drop_sampler();
   std::lock_guard lock(mutex_);
   lists_[size_t(window.list)].capacity = std::max<size_t>(capacity * 2 / 3, kSpareSamples);
 }
@@ -225,14 +234,14 @@ void PassiveCounter::sample_without_end(Window window) {
           services_.spool, id,
           std::min<size_t>(capacity, 1.5 * waited_ns / window.interval_ns + 4 * kSpareSamples));
       if (outcome != PmSampler::Outcome::Whole) services_.spool.report(Problem::FellBehind, 1, "");
-      if (!goes_on) return sampler_.reset();
+      if (!goes_on) return drop_sampler();
     }
-    sampler_.reset();
+    drop_sampler();
   }
 }
 
 void PassiveCounter::fail(const std::exception& error) {
-  sampler_.reset();
+  drop_sampler();
   // Another rank on this GPU, or another context of this process, will let go of the counters.
   const uint32_t status = status_of(error);
   const bool busy = (status == CUPTI_ERROR_HARDWARE_BUSY || status == CUPTI_ERROR_INVALID_OPERATION) &&

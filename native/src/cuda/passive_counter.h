@@ -44,6 +44,7 @@ class PassiveCounter {
   void ask_for_lists();
   void serve(const Order& order);
   void open(const Window& window);
+  void drop_sampler();
   void close();
   void sample(const Window& window);
   void sample_without_end(Window window);

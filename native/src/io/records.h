@@ -147,10 +147,11 @@ struct SlotRecord {
 };
 
 enum class Disturbance : uint32_t {
-  Counting,  // a pass was open
-  Lines,     // the program counter was sampled
-  Host,      // the host was recorded
-  Pause,     // the program was held up
+  Counting,   // a pass was open
+  Lines,      // the program counter was sampled
+  Host,       // the host was recorded
+  Pause,      // the program was held up
+  Switching,  // the sampler was opened or closed, which takes a time slice from a busy GPU
 };
 
 struct DisturbanceRecord {

@@ -17,7 +17,15 @@ from lanescope.analysis.summary import Summary
 from lanescope.collect.nvidia import code, profile_reader
 from lanescope.collect.nvidia.merging import Counted, Group
 from lanescope.collect.nvidia.plan import PlanReader
-from lanescope.collect.nvidia.records import LAYOUTS, MAGIC, SHAPE, Kind, ProblemKind, ProcessRecords
+from lanescope.collect.nvidia.records import (
+    LAYOUTS,
+    MAGIC,
+    SHAPE,
+    SWITCHING,
+    Kind,
+    ProblemKind,
+    ProcessRecords,
+)
 from lanescope.collect.nvidia.spool_folder import Manifest
 from lanescope.collect.nvidia.trace import _distinct
 from lanescope.collect.nvidia.wire import FRAME, block
@@ -165,6 +173,26 @@ def test_launches_that_another_profiler_took_are_noticed(recordings, tmp_path, l
     correlation = int(ProcessRecords(file).table(Kind.KERNEL)["correlation"].max()) + lost
     file.write_bytes(file.read_bytes() + FRAME.pack(Kind.WITNESS, 4) + struct.pack("=I", correlation))
     assert ("another profiler" in Report(lanescope.load(spool)).notes) == lost
+
+
+@pytest.mark.parametrize(
+    ("extra_ns", "switching", "held_up"), [(2e6, True, True), (2e6, False, False), (9e6, True, False)]
+)
+def test_a_time_slice_that_the_sampler_took_is_no_kernels_time(
+    recordings, tmp_path, extra_ns, switching, held_up
+):
+    spool, file = copied(recordings, "live", tmp_path)
+    late = ProcessRecords(file).table(Kind.KERNEL)[-1:].copy()
+    before = lanescope.load(spool)
+    late["correlation"] += 100
+    late["start"], late["end"] = late["start"] + 10**8, late["end"] + 10**8 + int(extra_ns)
+    span = np.array([(late["start"][0] - 1, late["end"][0], 0, SWITCHING)], LAYOUTS[Kind.DISTURBANCE])
+    with file.open("ab") as records:
+        for kind, table in (Kind.KERNEL, late), (Kind.DISTURBANCE, span[:switching]):
+            records.write(FRAME.pack(kind, table.nbytes) + table.tobytes())
+    after = lanescope.load(spool)
+    assert np.isnan(after.launches.duration_ns[-1]) == after.launches.disturbed[-1] == held_up
+    assert after.notes == before.notes and len(after.disturbances) == len(before.disturbances)
 
 
 def test_the_activity_of_kernels_that_a_filter_leaves_out_is_not_given_to_the_rest(recordings, tmp_path):

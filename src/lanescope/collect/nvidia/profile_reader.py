@@ -14,6 +14,7 @@ from lanescope.assembly.sources import add_python_sources
 from lanescope.collect.nvidia import explanations
 from lanescope.collect.nvidia.calibration_store import with_calibration
 from lanescope.collect.nvidia.code import add_code
+from lanescope.collect.nvidia.held_up import void_held_up_times
 from lanescope.collect.nvidia.host_context import add_host_context
 from lanescope.collect.nvidia.merging import CountedLaunches, Group, across_runs
 from lanescope.collect.nvidia.passive import add_passive_counts
@@ -50,6 +51,7 @@ def read_spool(spool: Path, own: bool = False, pids: Collection[int] | None = No
     _describe_run(trace, manifest, own)
     problems = [problem for each in traces for process in each.processes for problem in process.problems]
     notes = [*manifest.notes, *explanations.explain_trace(trace, manifest.filters)]
+    void_held_up_times(trace)
     replay = Replay(manifest.info["replay"] or Replay.AUTO)
     groups, uneven = _add_counters(traces, replay, problems, own) if manifest.counts else ([], set())
     exact = np.zeros(len(profile.kernels), np.bool_)

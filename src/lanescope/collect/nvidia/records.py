@@ -18,6 +18,7 @@ from lanescope.model.errors import LanescopeError
 from lanescope.model.profile import Device, Process
 
 MAGIC = b"LSPOOL02"
+SWITCHING = 4  # the kind of disturbance in which the sampler was opened or closed
 _CHUNK = np.dtype("V64")
 
 Records = NDArray[Any]

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from lanescope.collect.nvidia.records import SHAPE, Kind, ProcessRecords, Records, Refusal, look_up
+from lanescope.collect.nvidia.records import SHAPE, SWITCHING, Kind, ProcessRecords, Records, Refusal, look_up
 from lanescope.collect.request import Filters
 from lanescope.model.demangle import demangle
 from lanescope.model.host import Disturbance, Disturbances
@@ -271,6 +271,7 @@ class Trace:
 
     def _disturbances(self, process: ProcessRecords) -> Disturbances:
         records = process.table(Kind.DISTURBANCE)
+        records = records[records["kind"] != SWITCHING]
         kinds = {number: kind.value for number, kind in _DISTURBANCES.items()}
         return Disturbances(
             kind=_texts(records["kind"], kinds),
@@ -287,7 +288,7 @@ class Trace:
         # Such a call's time is mostly the collector's, so the summary takes the mean of the others for it.
         launches, passes = process.table(Kind.LAUNCH), _passes(process)
         counted = np.isin(records["correlation"], launches["correlation"][launches["counted"] > 0])
-        times["duration_ns"][counted | _overlaps(records["start"], records["end"], passes)] = np.nan
+        times["duration_ns"][counted | overlaps(records["start"], records["end"], passes)] = np.nan
         return Calls(
             name=_texts(records["name"], names),
             **times,
@@ -360,13 +361,13 @@ def _during_passes(records: Records, passes: Records) -> Flags:
     """Launches between counted ones find the GPU idle, and so do not run as they otherwise would."""
     during = np.zeros(len(records), bool)
     for device in np.unique(passes["device"]):
-        overlapping = _overlaps(records["start"], records["end"], passes[passes["device"] == device])
+        overlapping = overlaps(records["start"], records["end"], passes[passes["device"] == device])
         during |= (records["shape"]["device"] == device) & overlapping
     return during
 
 
-def _overlaps(starts: Records, ends: Records, passes: Records) -> Flags:
-    return np.searchsorted(np.sort(passes["start"]), ends) > np.searchsorted(np.sort(passes["end"]), starts)
+def overlaps(starts: Records, ends: Records, spans: Records) -> Flags:
+    return np.searchsorted(np.sort(spans["start"]), ends) > np.searchsorted(np.sort(spans["end"]), starts)
 
 
 def _by_start(table: Any) -> Any:
