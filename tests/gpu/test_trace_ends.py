@@ -60,10 +60,10 @@ def test_a_graph_keeps_its_times_when_it_runs_on_after_the_profiler_stops(runner
 def test_captures_keep_their_times_and_counters_and_take_no_more_gpu_memory(runner):
     output, used_mb = runner.folder / "p.lsp", []
     with runner.started(*RUN, "--standby", "--", *runner.program("graph_server.cu", "serve")) as server:
-        for _ in range(6):
+        for _ in range(5):
             print(file=server.stdin, flush=True)
             used_mb.append(int(server.stdout.readline()))
-            done = lanescope("capture", server.pid, "--seconds", 1, "-f", "-o", output)
+            done = lanescope("capture", server.pid, "--seconds", 2, "-f", "-o", output)
             assert done.returncode == 0, done.stderr
             profile = store.read(output)
             launches = profile.launches
@@ -71,6 +71,19 @@ def test_captures_keep_their_times_and_counters_and_take_no_more_gpu_memory(runn
             assert (launches.duration_ns[~launches.disturbed] < MOST_NS).all()
         assert runner.finish(server).returncode == 0
     assert used_mb[-1] == used_mb[1], used_mb
+
+
+def test_a_server_outlives_captures_that_end_while_its_queue_is_full(runner):
+    """CUPTI 12 is the one that could deadlock: name it in LANESCOPE_CUPTI."""
+    with runner.started(*RUN, "--standby", "--", *runner.program("graph_server.cu", "flood")) as server:
+        print(file=server.stdin, flush=True)
+        server.stdout.readline()
+        for _ in range(3):
+            done = lanescope("capture", server.pid, "--seconds", 4, "-f", "-o", runner.folder / "p.lsp")
+            assert done.returncode == 0, done.stderr
+            launches = store.read(runner.folder / "p.lsp").launches
+            assert len(launches) and (launches.start_ns > 0).all()
+        assert runner.finish(server).returncode == 0
 
 
 def test_a_million_kernels_of_a_graph_take_no_more_gpu_memory(runner):

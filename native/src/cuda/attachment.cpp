@@ -23,9 +23,10 @@ bool is_launch(CUpti_CallbackId id) {
   return std::find(ids.begin(), ids.end(), id) != ids.end();
 }
 
-bool is_graph_launch(CUpti_CallbackId id) {
-  return id == CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch || id == CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch_ptsz;
-}
+constexpr CUpti_CallbackId kGraphLaunch = CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch,
+                           kThreadsGraphLaunch = CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch_ptsz;
+
+bool is_graph_launch(CUpti_CallbackId id) { return id == kGraphLaunch || id == kThreadsGraphLaunch; }
 
 auto hold_launches() { return Services::tracing_gate().close(kLongestWaitForLaunches); }
 
@@ -94,6 +95,8 @@ void Attachment::enable_callbacks() {
   enable(CUPTI_CB_DOMAIN_RESOURCE,
          {CUPTI_CBID_RESOURCE_CONTEXT_CREATED, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING,
           CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING});
+  // These pass the tracing gate in a plain trace too: CUPTI 12 deadlocks if tracing ends during one.
+  enable(CUPTI_CB_DOMAIN_DRIVER_API, {kGraphLaunch, kThreadsGraphLaunch});
   if (settings.profiler_api) {
     enable(CUPTI_CB_DOMAIN_DRIVER_API,
            {CUPTI_DRIVER_TRACE_CBID_cuProfilerStart, CUPTI_DRIVER_TRACE_CBID_cuProfilerStop});
@@ -246,7 +249,7 @@ void Attachment::on_callback(void*, CUpti_CallbackDomain domain, CUpti_CallbackI
   with_attachment(collector, [&](Attachment& self) {
     if (launch && entering) return self.enter_launch(id, call, collector);
     if (!self.subscriber_) return;
-    if (launch) return self.witness(call);
+    if (launch) return is_graph_launch(id) ? void() : self.witness(call);
     entering ? self.enter_call(kinds, id, call) : self.leave_call(kinds, id, call);
   });
   if (entering && (kinds & kTouchesMemory)) Services::memory_gate().enter();
@@ -254,11 +257,12 @@ void Attachment::on_callback(void*, CUpti_CallbackDomain domain, CUpti_CallbackI
 
 void Attachment::enter_launch(CUpti_CallbackId id, const CUpti_CallbackData& call,
                               const std::shared_ptr<Collector>& keep_alive) {
-  if (!watching_) return;
+  if (!watching_ && !is_graph_launch(id)) return;
+  if (subscriber_ && services_.settings.standby) tracer_.finish_if_overrunning();
   // CUPTI may be waiting for a kernel that waits for this launch.
   Services::tracing_gate().enter(kLongestWaitForWaking);
   tracer_.note_launch(call.correlationId, is_graph_launch(id));
-  if (!subscriber_) return;
+  if (!subscriber_ || !watching_) return;
   if (services_.joined_late) add_context(call.context);
   watcher_.enter(id, call, keep_alive);
 }

@@ -38,6 +38,11 @@ class CallGate {
     callers_ = 0;
   }
 
+  bool has_callers() {
+    std::lock_guard lock(mutex_);
+    return callers_;
+  }
+
   // It fails while any call is under way.
   bool try_lock() {
     std::lock_guard lock(mutex_);

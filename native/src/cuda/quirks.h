@@ -15,6 +15,7 @@ struct Quirks {
         refuses_new_drivers(release == k12_4),
         samples_counters(release >= k12_9),
         detaches(release >= k13),
+        graph_launches_hold_trace(release < k13),
         introduces_functions(release < 130500),
         introductions_linger(release >= 130200),
         counts_own_reruns(release >= 130200),
@@ -28,6 +29,9 @@ struct Quirks {
   const bool samples_counters;
   // Detaching has crashed programs that use graphs, in some releases of 12.
   const bool detaches;
+  // It deadlocks if tracing ends while another thread launches a graph, which takes seconds if the queue is
+  // full.
+  const bool graph_launches_hold_trace;
   // A function's samples have no address unless sampling was enabled at its first launch. Nor do a graph's,
   // in any release.
   const bool introduces_functions;

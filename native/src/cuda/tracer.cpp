@@ -17,6 +17,9 @@ constexpr size_t kBufferBytes = 96 << 10;
 constexpr CUpti_ActivityKind kTransferKinds[] = {CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2,
                                                  CUPTI_ACTIVITY_KIND_MEMSET};
 
+// Tracing could not be ended, and what it gives is dropped. This outlives a collector, as that tracing does.
+std::atomic<bool> overruns = false;
+
 void CUPTIAPI lend_buffer(uint8_t** buffer, size_t* size, size_t* most_records) {
   *buffer = static_cast<uint8_t*>(std::malloc(kBufferBytes));
   *size = *buffer ? kBufferBytes : 0;
@@ -65,8 +68,14 @@ void Tracer::enable(CUpti_ActivityKind kind, bool enabled) {
 }
 
 void Tracer::set_recording(bool recording) {
+  if (recording && overruns) {
+    cupti_.flush_activity(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+    overruns = false;
+  }
   std::lock_guard lock(mutex_);
   const bool changes = recording_.exchange(recording) != recording;
+  const bool is_held = services_.quirks.graph_launches_hold_trace && Services::tracing_gate().has_callers();
+  if (tracing_work_ && is_held) traced_graph_ = true;
   // An untraced launch of a graph writes its end over that of the last traced one, until that has been read.
   const bool traces_work = recording || traced_graph_;
   if (std::exchange(tracing_work_, traces_work) != traces_work) {
@@ -153,8 +162,15 @@ void Tracer::finish() {
   set_recording(false);
   // Other threads' copies would turn up in the next recording.
   cupti_.flush_activity(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+  overruns = traced_graph_.load();
   is_finishing_ = is_ending_ = false;
   left_out_.clear();
+}
+
+void Tracer::finish_if_overrunning() {
+  if (!overruns) return;
+  const std::unique_lock held(Services::tracing_gate(), std::try_to_lock);
+  if (held && overruns && !recording_) finish();
 }
 
 bool Tracer::read(CUcontext context, uint32_t stream, uint8_t* buffer, size_t size) {
@@ -173,8 +189,8 @@ bool Tracer::read(CUcontext context, uint32_t stream, uint8_t* buffer, size_t si
 // A job runs on after its capture, and what it has not finished by then is no part of it.
 template <typename Record>
 bool Tracer::keep(const Record& record) {
-  if (left_out_.has(record.correlation) || (!record.end && is_finishing_ && services_.settings.standby))
-    return false;
+  const bool is_unfinished = !record.end && is_finishing_ && services_.settings.standby;
+  if (overruns || is_unfinished || left_out_.has(record.correlation)) return false;
   spool_.write(record);
   return true;
 }

@@ -39,6 +39,8 @@ class Tracer {
   void stop_tracing_calls();
   void flush();   // what has finished
   void finish();  // everything, finished or not
+  // A launch that was under way may have kept `finish` from ending the trace. The next one tries again.
+  void finish_if_overrunning();
 
   // False if CUPTI will write to the buffer again.
   bool read(CUcontext context, uint32_t stream, uint8_t* buffer, size_t size);

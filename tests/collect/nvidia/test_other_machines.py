@@ -120,6 +120,24 @@ for on in 0, 1, 0, 0, 1, 1, 0, 0:
     assert store.read(tmp_path / "p.lsp").launches.duration_ns.tolist() == [1e6] * 3
 
 
+@pytest.mark.parametrize("blocked_ms", [20, 60_000])
+def test_a_program_exits_under_cupti_12_while_a_thread_launches_a_graph(driver_580, tmp_path, blocked_ms):
+    program = f"""
+import ctypes, threading, time
+cuda, name = ctypes.CDLL({str(driver_580 / "libcupti.so.13")!r}), b"node"
+cuda.start(b"", ctypes.c_size_t(0))
+cuda.begin_graph(), cuda.launch(name, 1000), cuda.end_graph()
+cuda.launch_graph(), cuda.block_graph_launches({blocked_ms})
+threading.Thread(target=cuda.launch_graphs_without_end, daemon=True).start()
+time.sleep(0.3)
+"""
+    command = "run", "--set", "trace", "-o", tmp_path / "p.lsp", sys.executable, "-c", program
+    variables = os.environ | {"STAND_IN_RELEASE": "28"}
+    subprocess.run([sys.executable, "-c", LANESCOPE, *command], env=variables, check=True)
+    profile = store.read(tmp_path / "p.lsp")
+    assert profile.launches.duration_ns[0] == 1e6 and not profile.info["partial"]
+
+
 def test_an_old_driver_never_waits_for_work_that_may_not_end(driver_535, tmp_path):
     done, profile = run(driver_535, tmp_path / "p.lsp", "own", RELEASE="28")
     assert done.stdout.split()[0] == "0"

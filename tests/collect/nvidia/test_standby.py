@@ -136,6 +136,21 @@ def test_work_that_is_unfinished_at_the_end_is_no_part_of_a_capture(start, tmp_p
     assert launches.graph.any() and (launches.duration_ns[launches.graph] > 0).all()
 
 
+def test_cupti_12_ends_no_trace_during_the_launch_of_a_graph(start):
+    job = start(STAND_IN_RELEASE="28")
+    job.ask("900")
+    for _ in range(2):
+        launches = captured(job.run.pid).launches
+        assert (launches.start_ns > 0).all() and set(launches.duration_ns) == {900e3, 500e3, 200e3}
+    eventually(job.is_at_rest)
+
+
+def test_a_capture_of_brief_kernels_does_not_blame_its_length(start):
+    job = start(STAND_IN_SPEED_UP="400")
+    job.ask()
+    assert {kernel.unmeasured.kind for kernel in captured(job.run.pid).kernels} == {"too-short"}
+
+
 def test_a_graph_keeps_its_operators_whenever_it_was_captured(start):
     job = start()
     job.ask("aten::at_rest")

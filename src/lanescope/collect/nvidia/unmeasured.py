@@ -63,6 +63,9 @@ _TOO_SOON = Reason(
     "The capture ended before sampling began, which takes about half a second of steady work. Give "
     "--seconds 2 or more.",
 )
+# No window is opened for shorter ones: kShortestKernelNs in window_planner.cpp.
+_SHORTEST_SAMPLED_NS = 5e3
+_TOO_BRIEF = Reason(Why.TOO_SHORT, "Samples cannot tell a kernel of under 5 µs from its neighbours.")
 _IN_GRAPH = Reason(
     Why.IN_GRAPH,
     "It ran inside a CUDA graph, where counters can only be sampled, and samples gave it no such value. Run "
@@ -87,6 +90,8 @@ def explain_unmeasured(
             estimated[profile.kernels_of(metric)] = True
             withheld = metric.missing | withheld
     direct = np.bincount(launches.kernel[~launches.graph], minlength=len(exact)) > 0
+    is_long = launches.duration_ns >= _SHORTEST_SAMPLED_NS
+    brief = np.bincount(launches.kernel[is_long], minlength=len(exact)) == 0
     kinds = {problem.kind for problem in problems}
     common = _common_reason(trace, kinds)
     only_sampling_failed = common is _FAILED and ProblemKind.NO_COUNTERS not in kinds
@@ -98,6 +103,8 @@ def explain_unmeasured(
             return _UNEVEN
         if index in trace.refusals and (not common or only_sampling_failed):
             return _reason(trace.refusals[index])
+        if common is _TOO_SOON and brief[index]:
+            return _TOO_BRIEF
         if not direct[index] and common not in (_FAILED, _BUSY, _TOO_SOON):
             shared = index in withheld and withheld[index].kind is Why.SHARED_GPU
             return withheld[index] if shared else _IN_GRAPH

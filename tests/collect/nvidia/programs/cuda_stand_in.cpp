@@ -43,7 +43,7 @@ struct State {
   std::map<uint64_t, uint64_t> busy;  // each kernel's start, by its end
   std::vector<Kernel> graph;
   uint64_t idle_at = 0, event_at = 0, interval = 0, sampled_from = 0, sampled_to = 0, room = 0;
-  std::atomic<uint32_t> correlation = 0, silenced = 0, samplers = 0, waits = 0;
+  std::atomic<uint32_t> correlation = 0, silenced = 0, samplers = 0, waits = 0, graph_launches = 0, full_queue_ms = 0;
   std::atomic<bool> starting = false;
 };
 State& state = *new State;
@@ -176,9 +176,18 @@ void end_graph() {
 void launch_graph() {
   const cuGraphLaunch_params graph{reinterpret_cast<CUgraphExec>(1), nullptr};
   call(CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch, &graph, nullptr, [](uint32_t correlation) {
+    ++state.graph_launches;
     for (const Kernel& kernel : state.graph) queue(kernel, correlation);
+    std::this_thread::sleep_for(std::chrono::milliseconds(state.full_queue_ms));
+    --state.graph_launches;
   });
 }
+
+void launch_graphs_without_end() {
+  for (;;) launch_graph();
+}
+
+void block_graph_launches(int milliseconds) { state.full_queue_ms = milliseconds; }
 
 void synchronise() {
   call(CUPTI_DRIVER_TRACE_CBID_cuStreamSynchronize, nullptr, nullptr, [](auto) { wait_for_gpu(); });
@@ -271,6 +280,8 @@ CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
 }
 
 CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) {
+  // CUPTI 12 would deadlock.
+  if (uint32_t release; cuptiGetVersion(&release), release < 130000 && state.graph_launches) abort();
   return locked([&] { state.traced.erase(kind); });
 }
 

@@ -1,6 +1,7 @@
 """Replays a graph on the stand-ins for CUDA and PyTorch: `python server.py FOLDER CUBIN SYMBOL`.
 
 It answers each line of its input with what the profiler holds, and ends with its input.
+An operator's name has it build the graph again, and a number makes each launch take that many milliseconds.
 """
 
 import ctypes
@@ -21,7 +22,7 @@ cuda.start(cubin, ctypes.c_size_t(len(cubin)))
 
 def operator(name, kernel, microseconds):
     call = torch.begin(name.encode(), ctypes.c_int64(-1), ctypes.c_int64(8))
-    cuda.launch(kernel, microseconds)
+    cuda.launch(kernel, -(-microseconds // int(os.environ.get("STAND_IN_SPEED_UP", 1))))
     torch.end(ctypes.c_void_p(call))
 
 
@@ -51,6 +52,8 @@ capture_graph("aten::linear")
 while (line := "" if lines.empty() else lines.get()) is not None:
     if line.startswith("aten::"):
         capture_graph(line)
+    if line.isdigit():
+        cuda.block_graph_launches(int(line))
     step()
     if line:
         held = {"traced": cuda.traced_kinds(), "samplers": cuda.samplers(), "operators": torch.observed()}

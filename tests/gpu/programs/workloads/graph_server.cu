@@ -1,4 +1,5 @@
-// Replays a graph of 250 short kernels that also fills, copies and branches, as a model's does.
+// Replays a graph of 250 short kernels that also fills, copies and branches, as a model's does. One is long
+// enough to be sampled.
 #include <cuda_profiler_api.h>
 #include <poll.h>
 
@@ -6,24 +7,40 @@
 
 #include "common.h"
 
+constexpr int kParts = 400;
 cudaStream_t stream;
 cudaGraphExec_t graph;
 
 void build(int* values) {
+  int* zeros_of_branch = zeros(1);
   cudaStream_t branch;
   cudaEvent_t forked, joined;
   cudaStreamCreate(&stream), cudaStreamCreate(&branch), cudaEventCreate(&forked), cudaEventCreate(&joined);
   cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal);
   cudaEventRecord(forked, stream), cudaStreamWaitEvent(branch, forked);
-  bump<1><<<1, kThreads, 0, branch>>>(values + kElements);
+  bump<1><<<1, kThreads, 0, branch>>>(zeros_of_branch);
   cudaEventRecord(joined, branch);
-  for (int node = 1; node < 250; ++node) {
+  launch<kParts - 1>(values, stream);
+  for (int node = 2; node < 250; ++node) {
     launch<0>(values, stream);
     if (node % 50 == 10) cudaMemsetAsync(values + 2 * kElements, 0, 64, stream);
     if (node % 50 == 20) cudaMemcpyAsync(values + 2 * kElements, values, 64, cudaMemcpyDeviceToDevice, stream);
   }
   cudaStreamWaitEvent(stream, joined);
   cudaGraph_t captured;
+  check(cudaStreamEndCapture(stream, &captured));
+  check(cudaGraphInstantiate(&graph, captured));
+}
+
+__global__ void spin(long cycles) {
+  for (const long began = clock64(); clock64() - began < cycles;) continue;
+}
+
+// With the queue full of these, a launch blocks for long.
+void build_slow() {
+  cudaGraph_t captured;
+  cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal);
+  for (long cycles : {4'000'000, 1}) spin<<<1, 1, 0, stream>>>(cycles);
   check(cudaStreamEndCapture(stream, &captured));
   check(cudaGraphInstantiate(&graph, captured));
 }
@@ -40,8 +57,9 @@ long used_mb() {
 }
 
 // Answers each line of its input with the GPU's memory in use.
-void serve() {
-  for (pollfd input{0, POLLIN};; replay(1), check(cudaStreamSynchronize(stream))) {
+void serve(bool waits) {
+  for (pollfd input{0, POLLIN};; replay(1)) {
+    if (waits) check(cudaStreamSynchronize(stream));
     if (!poll(&input, 1, 0)) continue;
     if (char letter; read(0, &letter, 1) != 1) return;
     std::printf("%ld\n", used_mb());
@@ -51,9 +69,10 @@ void serve() {
 
 int main(int, char** arguments) {
   const std::string what = arguments[1];
-  int* values = zeros(3);
+  int* values = zeros(kParts);
   build(values);
-  if (what == "serve") return serve(), 0;
+  if (what == "serve") return serve(true), 0;
+  if (what == "flood") return build_slow(), serve(false), 0;
   if (what == "regions") {
     for (int times : {2, 1}) replay(3), cudaProfilerStart(), replay(times), cudaProfilerStop(), replay(300);
     return print_sum(values, 1), 0;
