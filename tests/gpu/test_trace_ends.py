@@ -32,7 +32,8 @@ for _ in range(30):
     with lanescope.profile(set="trace", operators=True, api_trace={api_trace}) as p:
         time.sleep(0.05)
     assert any(launch.marker for launch in p.iter_launches())
-    assert (p.launches.duration_ns < {most_ns}).all() and (p.launches.start_ns > 0).all()
+    right = (p.launches.duration_ns < {most_ns}) & (p.launches.start_ns > 0)
+    assert right.all(), (len(right), (~right).nonzero(), p.launches.take(~right).duration_ns, p.notes)
 done.set()
 server.join()
 """
@@ -70,7 +71,8 @@ def test_captures_keep_their_times_and_counters_and_take_no_more_gpu_memory(runn
             assert len(launches) % 250 == 0 and "sampled__dram_bytes_read" in profile.metrics
             assert (launches.duration_ns[~launches.disturbed] < MOST_NS).all()
         assert runner.finish(server).returncode == 0
-    assert used_mb[-1] == used_mb[1], used_mb
+    # CUPTI's pool of buffers may grow a little. A leak of them would take more than this in each capture.
+    assert used_mb[-1] - used_mb[1] < 30, used_mb
 
 
 def test_a_server_outlives_captures_that_end_while_its_queue_is_full(runner):

@@ -148,7 +148,7 @@ void Attachment::rest() noexcept {
     host_.close();
     // First, since samples of work that is left out would be taken for another process's.
     watcher_.stop_sampling();
-    tracer_.leave_out_later_launches();
+    leave_out_later_launches();
     watcher_.retire_runners();
     const auto held = hold_launches();
     tracer_.finish();
@@ -173,10 +173,16 @@ void Attachment::stop() noexcept {
   services_.cupti.unsubscribe(subscriber);
 }
 
+void Attachment::leave_out_later_launches() {
+  // A launch that is under way must be queued before the wait for the GPU begins.
+  const auto held = hold_launches();
+  tracer_.leave_out_later_launches();
+}
+
 void Attachment::finish_recording() {
   // The calls that follow are the collector's own.
   tracer_.stop_tracing_calls();
-  tracer_.leave_out_later_launches();
+  leave_out_later_launches();
   if (wait_for_gpu()) {
     for (CUcontext context : watcher_.contexts())
       in_context(services_.driver, context, [&] { watcher_.close_runner(context); });

@@ -45,6 +45,7 @@ class Attachment {
   void save_cubin(const CUpti_ModuleResourceData& module, bool just_loaded);
   void note_graph_node(const CUpti_GraphData& graph, bool cloned);
   void add_context(CUcontext context);
+  void leave_out_later_launches();
   void finish_recording();
   bool wait_for_gpu();
 
