@@ -58,9 +58,11 @@ def test_a_graph_keeps_its_times_when_it_runs_on_after_the_profiler_stops(runner
     assert (profile.transfers.duration_ns < MOST_NS).all()
 
 
-def test_captures_keep_their_times_and_counters_and_take_no_more_gpu_memory(runner):
+@pytest.mark.parametrize("queued", ["1", "4"])
+def test_captures_keep_their_times_and_counters_and_take_no_more_gpu_memory(runner, queued):
     output, used_mb = runner.folder / "p.lsp", []
-    with runner.started(*RUN, "--standby", "--", *runner.program("graph_server.cu", "serve")) as server:
+    program = runner.program("graph_server.cu", "serve", queued)
+    with runner.started(*RUN, "--standby", "--", *program) as server:
         for _ in range(5):
             print(file=server.stdin, flush=True)
             used_mb.append(int(server.stdout.readline()))
@@ -71,8 +73,7 @@ def test_captures_keep_their_times_and_counters_and_take_no_more_gpu_memory(runn
             assert len(launches) % 250 == 0 and "sampled__dram_bytes_read" in profile.metrics
             assert (launches.duration_ns[~launches.disturbed] < MOST_NS).all()
         assert runner.finish(server).returncode == 0
-    # CUPTI's pool of buffers may grow a little. A leak of them would take more than this in each capture.
-    assert used_mb[-1] - used_mb[1] < 30, used_mb
+    assert used_mb[-1] == used_mb[1], used_mb
 
 
 def test_a_server_outlives_captures_that_end_while_its_queue_is_full(runner):

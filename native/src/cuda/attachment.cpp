@@ -140,6 +140,16 @@ void Attachment::wake() {
   watcher_.wake();
 }
 
+template <typename Wait>
+void Attachment::finish_trace(bool may_go_on, Wait wait_for_queued) {
+  if (may_go_on && tracer_.has_traced_graph()) {
+    if (const auto held = hold_launches()) tracer_.end_without_forcing();
+    if (!wait_for_queued()) return tracer_.abandon_unfinished();
+  }
+  const auto held = hold_launches();
+  tracer_.finish();
+}
+
 void Attachment::rest() noexcept {
   try {
     if (watcher_.is_resting()) return;
@@ -149,9 +159,9 @@ void Attachment::rest() noexcept {
     // First, since samples of work that is left out would be taken for another process's.
     watcher_.stop_sampling();
     leave_out_later_launches();
+    watcher_.wait_for_queued();
+    finish_trace(/*may_go_on=*/true, [&] { return watcher_.wait_for_queued(); });
     watcher_.retire_runners();
-    const auto held = hold_launches();
-    tracer_.finish();
   } catch (const std::exception& error) {
     report(error);
   }
@@ -183,13 +193,13 @@ void Attachment::finish_recording() {
   // The calls that follow are the collector's own.
   tracer_.stop_tracing_calls();
   leave_out_later_launches();
-  if (wait_for_gpu()) {
+  const bool caught_up = wait_for_gpu();
+  if (caught_up) {
     for (CUcontext context : watcher_.contexts())
       in_context(services_.driver, context, [&] { watcher_.close_runner(context); });
   }
   if (!watcher_.contexts().empty()) watcher_.abandon_runners();
-  const auto held = hold_launches();
-  tracer_.finish();
+  finish_trace(caught_up && !faulted_ && !services_.settings.injected, [&] { return wait_for_gpu(); });
 }
 
 void Attachment::watch_launches() {
@@ -264,7 +274,7 @@ void Attachment::on_callback(void*, CUpti_CallbackDomain domain, CUpti_CallbackI
 void Attachment::enter_launch(CUpti_CallbackId id, const CUpti_CallbackData& call,
                               const std::shared_ptr<Collector>& keep_alive) {
   if (!watching_ && !is_graph_launch(id)) return;
-  if (subscriber_ && services_.settings.standby) tracer_.finish_if_overrunning();
+  if (subscriber_ && services_.settings.standby) tracer_.end_if_overrunning();
   // CUPTI may be waiting for a kernel that waits for this launch.
   Services::tracing_gate().enter(kLongestWaitForWaking);
   tracer_.note_launch(call.correlationId, is_graph_launch(id));
@@ -390,7 +400,7 @@ bool Attachment::wait_for_gpu() {
   std::thread waiter(std::move(synchronise));
   const bool finished = done.wait_for(kLongestWaitForGpu) == std::future_status::ready;
   finished ? waiter.join() : waiter.detach();
-  if (const CUresult fault = finished ? done.get() : CUDA_SUCCESS) {
+  if (const CUresult fault = finished ? done.get() : CUDA_SUCCESS; fault && !std::exchange(faulted_, true)) {
     const char* name = "";
     services_.driver.error_name(fault, &name);
     services_.spool.report(Problem::GpuFault, fault, name ? name : "");

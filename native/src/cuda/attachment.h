@@ -47,6 +47,8 @@ class Attachment {
   void add_context(CUcontext context);
   void leave_out_later_launches();
   void finish_recording();
+  template <typename Wait>
+  void finish_trace(bool may_go_on, Wait wait_for_queued);
   bool wait_for_gpu();
 
   Services services_;
@@ -56,6 +58,7 @@ class Attachment {
   LaunchWatcher watcher_;
   std::atomic<CUpti_SubscriberHandle> subscriber_ = nullptr;
   std::atomic<bool> started_ = false, failed_ = false;
+  bool faulted_ = false;
   uint64_t ticks_ = 0;
   std::once_flag described_;
   std::mutex contexts_mutex_;

@@ -41,8 +41,10 @@ class ContextRunner : PolicyHost {
   std::optional<HostRecording> take_wish_for_host() { return policy_.take_wish_for_host(); }
   void forget_graph(CUgraphExec graph) { policy_.forget_graph(reinterpret_cast<uint64_t>(graph)); }
   void before_capture();
-  // For the work that is queued now, while the program goes on queuing more.
-  void wait_for_queued(double patience_seconds) { idle_wait_.for_queued(patience_seconds); }
+  // For the work that is queued now, while the program goes on queuing more. An old driver is not asked.
+  bool wait_for_queued(double patience_seconds) {
+    return !idle_wait_.can_give_up() || idle_wait_.for_queued(patience_seconds);
+  }
 
  private:
   // What lasts from the start of a launch call to its end.

@@ -179,10 +179,15 @@ void LaunchWatcher::stop_sampling() {
   in_each_turn([](ContextRunner& runner) { runner.close(); });
 }
 
-void LaunchWatcher::retire_runners() {
+bool LaunchWatcher::wait_for_queued() {
+  bool in_time = true;
   in_each_turn([&](ContextRunner& runner) {
-    if (!captures_) runner.wait_for_queued(kLongestWaitForQueuedSeconds);
+    in_time &= !captures_ && runner.wait_for_queued(kLongestWaitForQueuedSeconds);
   });
+  return in_time;
+}
+
+void LaunchWatcher::retire_runners() {
   std::lock_guard lock(runners_mutex_);
   runners_.clear();
 }

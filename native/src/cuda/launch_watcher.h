@@ -39,8 +39,9 @@ class LaunchWatcher {
   void finish_launches();
   void wake() { resting_ = false; }
   bool is_resting() const { return resting_; }
-  // These two end a recording while the program runs on. The second waits a little for the queued work.
+  // These three end a recording while the program runs on.
   void stop_sampling();
+  bool wait_for_queued();  // false if it gave up
   void retire_runners();
   // For a GPU that never finishes, since closing would wait for it.
   void abandon_runners();

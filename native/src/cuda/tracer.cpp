@@ -17,7 +17,7 @@ constexpr size_t kBufferBytes = 96 << 10;
 constexpr CUpti_ActivityKind kTransferKinds[] = {CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2,
                                                  CUPTI_ACTIVITY_KIND_MEMSET};
 
-// Tracing could not be ended, and what it gives is dropped. This outlives a collector, as that tracing does.
+// CUPTI may give more records of a recording that is over, which are dropped. That can outlast a collector.
 std::atomic<bool> overruns = false;
 
 void CUPTIAPI lend_buffer(uint8_t** buffer, size_t* size, size_t* most_records) {
@@ -154,6 +154,20 @@ void Tracer::stop_tracing_calls() {
 
 void Tracer::flush() { cupti_.flush_activity(0); }
 
+void Tracer::end_without_forcing() {
+  // Before an untraced launch can write over what has finished.
+  flush();
+  traced_graph_ = false;
+  set_recording(false);
+  ended_ns_ = now_ns();
+}
+
+void Tracer::abandon_unfinished() {
+  flush();
+  overruns = true;
+  forget_end();
+}
+
 void Tracer::finish() {
   is_finishing_ = true;
   // First, in case what follows fails.
@@ -163,14 +177,21 @@ void Tracer::finish() {
   // Other threads' copies would turn up in the next recording.
   cupti_.flush_activity(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
   overruns = traced_graph_.load();
+  forget_end();
+}
+
+void Tracer::forget_end() {
   is_finishing_ = is_ending_ = false;
+  ended_ns_ = UINT64_MAX;
   left_out_.clear();
 }
 
-void Tracer::finish_if_overrunning() {
-  if (!overruns) return;
+void Tracer::end_if_overrunning() {
+  if (!overruns || !traced_graph_) return;
   const std::unique_lock held(Services::tracing_gate(), std::try_to_lock);
-  if (held && overruns && !recording_) finish();
+  if (!held || !overruns) return;
+  traced_graph_ = false;
+  set_recording(false);
 }
 
 bool Tracer::read(CUcontext context, uint32_t stream, uint8_t* buffer, size_t size) {
@@ -189,7 +210,8 @@ bool Tracer::read(CUcontext context, uint32_t stream, uint8_t* buffer, size_t si
 // A job runs on after its capture, and what it has not finished by then is no part of it.
 template <typename Record>
 bool Tracer::keep(const Record& record) {
-  const bool is_unfinished = !record.end && is_finishing_ && services_.settings.standby;
+  const bool is_unfinished =
+      record.end ? record.end > ended_ns_ : is_finishing_ && services_.settings.standby;
   if (overruns || is_unfinished || left_out_.has(record.correlation)) return false;
   spool_.write(record);
   return true;

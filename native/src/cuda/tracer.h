@@ -17,7 +17,8 @@ class Tracer {
 
   // Takes them from any other tool in the process.
   void claim_records();
-  // These two, and `finish`, need the tracing gate closed. The second is for a call of the program's.
+  // These two, `finish` and `end_without_forcing` need the tracing gate closed. The second is for a call of
+  // the program's.
   void set_recording(bool recording);
   void set_recording_from(uint32_t correlation, bool recording);
   bool is_recording() const { return recording_; }
@@ -39,8 +40,14 @@ class Tracer {
   void stop_tracing_calls();
   void flush();   // what has finished
   void finish();  // everything, finished or not
-  // A launch that was under way may have kept `finish` from ending the trace. The next one tries again.
-  void finish_if_overrunning();
+  // Once it has been forced to give a graph's unfinished records, CUPTI 13.0 leaks memory and slows down
+  // whenever it traces. So a program that runs on has its trace ended first, and finished only when the GPU
+  // has caught up.
+  bool has_traced_graph() const { return traced_graph_; }
+  void end_without_forcing();
+  void abandon_unfinished();  // if it does not catch up
+  // A launch that was under way may have kept the trace from ending. The next one tries again.
+  void end_if_overrunning();
 
   // False if CUPTI will write to the buffer again.
   bool read(CUcontext context, uint32_t stream, uint8_t* buffer, size_t size);
@@ -48,6 +55,7 @@ class Tracer {
  private:
   void enable(CUpti_ActivityKind kind, bool enabled);
   void update_kernels();
+  void forget_end();
   bool is_skipped(uint32_t correlation);
   template <typename Record>
   bool keep(const Record& record);
@@ -63,6 +71,7 @@ class Tracer {
   bool paused_ = false, tracing_work_ = false, tracing_kernels_ = false;
   std::atomic<bool> recording_ = false, owed_ = false, skips_any_ = false;
   std::atomic<bool> traced_graph_ = false, is_ending_ = false, is_finishing_ = false;
+  std::atomic<uint64_t> ended_ns_ = UINT64_MAX;
   LeftOutCalls left_out_;
   std::mutex skipped_mutex_;
   std::multiset<uint32_t> skipped_;

@@ -136,6 +136,18 @@ def test_work_that_is_unfinished_at_the_end_is_no_part_of_a_capture(start, tmp_p
     assert launches.graph.any() and (launches.duration_ns[launches.graph] > 0).all()
 
 
+@pytest.mark.parametrize(("ahead_ms", "seconds"), [(30, 1), (1400, 2)])
+def test_a_server_that_queues_ahead_keeps_its_times_and_leaks_nothing(start, ahead_ms, seconds):
+    job = start(STAND_IN_AHEAD_MS=str(ahead_ms))
+    job.ask()
+    for _ in range(2):
+        assert capture(job.run.pid, "--seconds", str(seconds), "-f", "-o", "p.lsp").exit_code == 0
+        launches = store.read(Path("p.lsp")).launches
+        assert (launches.start_ns > 0).all() and set(launches.duration_ns[launches.graph]) == {900e3, 500e3}
+        assert job.is_at_rest() and not job.ask()["leaks"]
+        time.sleep(ahead_ms / 2000)  # for what was abandoned to finish
+
+
 def test_cupti_12_ends_no_trace_during_the_launch_of_a_graph(start):
     job = start(STAND_IN_RELEASE="28")
     job.ask("900")

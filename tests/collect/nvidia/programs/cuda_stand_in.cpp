@@ -44,7 +44,7 @@ struct State {
   std::vector<Kernel> graph;
   uint64_t idle_at = 0, event_at = 0, interval = 0, sampled_from = 0, sampled_to = 0, room = 0;
   std::atomic<uint32_t> correlation = 0, silenced = 0, samplers = 0, waits = 0, graph_launches = 0, full_queue_ms = 0;
-  std::atomic<bool> starting = false;
+  std::atomic<bool> starting = false, leaks = false;
 };
 State& state = *new State;
 thread_local bool capturing = false;
@@ -103,7 +103,7 @@ void queue(const Kernel& kernel, uint32_t correlation) {
   CUpti_ActivityKernel10 record{};
   record.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
   record.start = std::max(now(), state.idle_at) + 1000;
-  record.end = state.idle_at = record.start + kernel.ns;
+  record.completed = record.end = state.idle_at = record.start + kernel.ns;
   record.name = kernel.name, record.graphNodeId = kernel.node, record.correlationId = correlation;
   record.gridX = 1056, record.blockX = 256, record.registersPerThread = 32, record.streamId = 7;
   record.gridY = record.gridZ = record.blockY = record.blockZ = 1;
@@ -116,10 +116,10 @@ void queue(const Kernel& kernel, uint32_t correlation) {
   if (kernel.node && last != state.records.rend()) last->end = record.end;
 }
 
-void wait_for_gpu() {
+void wait_for_gpu(uint64_t but_for_ns = 0) {
   uint64_t idle_at = 0;
   locked([&] { idle_at = state.idle_at; });
-  std::this_thread::sleep_for(std::chrono::nanoseconds(int64_t(idle_at - now())));
+  std::this_thread::sleep_for(std::chrono::nanoseconds(int64_t(idle_at - but_for_ns - now())));
 }
 
 double counted(const std::string& metric, uint64_t from) {
@@ -193,6 +193,8 @@ void synchronise() {
   call(CUPTI_DRIVER_TRACE_CBID_cuStreamSynchronize, nullptr, nullptr, [](auto) { wait_for_gpu(); });
 }
 
+void stay_ahead(int milliseconds) { wait_for_gpu(milliseconds * 1'000'000ul); }
+
 void set_profiling(int on) {
   const uint32_t id = on ? CUPTI_DRIVER_TRACE_CBID_cuProfilerStart : CUPTI_DRIVER_TRACE_CBID_cuProfilerStop;
   call(id, nullptr, nullptr, [](auto) {});
@@ -201,6 +203,7 @@ void set_profiling(int on) {
 int profiler_is_starting() { return state.starting; }
 int callbacks_turned_off() { return state.silenced; }
 int waits_without_limit() { return state.waits; }
+int leaks() { return state.leaks; }
 int samplers() { return state.samplers; }
 int traced_kinds() { return std::lock_guard(state.mutex), state.traced.size(); }
 }
@@ -291,12 +294,14 @@ CUptiResult cuptiActivityFlushAll(uint32_t forced) {
   for (;;) {
     CUpti_ActivityKernel10 record{};
     locked([&] {
-      if (state.records.empty() || (!forced && state.records.front().end > now())) return;
+      if (state.records.empty() || (!forced && state.records.front().completed > now())) return;
       record = state.records.front();
       state.records.pop_front();
     });
     if (!record.name) return kDone;
-    if (record.end > now()) record.start = record.end = 0;
+    record.end = std::min(record.end, now());
+    if (record.completed > now()) record.start = record.end = 0;
+    if (!record.end && record.graphNodeId) state.leaks = true;
     uint8_t* buffer = nullptr;
     size_t size = 0, most = 0;
     state.lend(&buffer, &size, &most);

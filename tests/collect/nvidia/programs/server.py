@@ -16,6 +16,7 @@ import lanescope
 
 folder, cubin, symbol = Path(sys.argv[1]), Path(sys.argv[2]).read_bytes(), sys.argv[3].encode()
 torch, cuda = (ctypes.CDLL(str(folder / name)) for name in ("libtorch_cpu.so", "libcupti.so.13"))
+ahead_ms = int(os.environ.get("STAND_IN_AHEAD_MS", 0))
 torch.begin.restype = ctypes.c_void_p
 cuda.start(cubin, ctypes.c_size_t(len(cubin)))
 
@@ -37,7 +38,7 @@ def step():
     with lanescope.marker("step"):
         cuda.launch_graph()
         operator("aten::argmax", b"pick", 200)
-        cuda.synchronise()
+        cuda.stay_ahead(ahead_ms) if ahead_ms else cuda.synchronise()
 
 
 def read_lines():
@@ -58,5 +59,5 @@ while (line := "" if lines.empty() else lines.get()) is not None:
     if line:
         held = {"traced": cuda.traced_kinds(), "samplers": cuda.samplers(), "operators": torch.observed()}
         answer = {"pid": os.getpid(), "held": held, "callbacks_turned_off": cuda.callbacks_turned_off()}
-        print(json.dumps(answer), flush=True)
+        print(json.dumps(answer | {"leaks": cuda.leaks()}), flush=True)
 sys.exit(5)

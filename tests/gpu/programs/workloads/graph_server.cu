@@ -56,10 +56,15 @@ long used_mb() {
   return (total - free) >> 20;
 }
 
-// Answers each line of its input with the GPU's memory in use.
-void serve(bool waits) {
-  for (pollfd input{0, POLLIN};; replay(1)) {
-    if (waits) check(cudaStreamSynchronize(stream));
+// Keeps so many launches queued, and answers each line of its input with the GPU's memory in use.
+void serve(size_t queued) {
+  std::vector<cudaEvent_t> done(queued);
+  for (cudaEvent_t& event : done) cudaEventCreate(&event, cudaEventDisableTiming);
+  pollfd input{0, POLLIN};
+  for (size_t step = 0;; ++step) {
+    check(cudaEventSynchronize(done[step % queued]));
+    replay(1);
+    check(cudaEventRecord(done[step % queued], stream));
     if (!poll(&input, 1, 0)) continue;
     if (char letter; read(0, &letter, 1) != 1) return;
     std::printf("%ld\n", used_mb());
@@ -71,8 +76,8 @@ int main(int, char** arguments) {
   const std::string what = arguments[1];
   int* values = zeros(kParts);
   build(values);
-  if (what == "serve") return serve(true), 0;
-  if (what == "flood") return build_slow(), serve(false), 0;
+  if (what == "serve") return serve(std::stoi(arguments[2])), 0;
+  if (what == "flood") return build_slow(), serve(10'000), 0;
   if (what == "regions") {
     for (int times : {2, 1}) replay(3), cudaProfilerStart(), replay(times), cudaProfilerStop(), replay(300);
     return print_sum(values, 1), 0;
