@@ -195,6 +195,25 @@ def test_a_time_slice_that_the_sampler_took_is_no_kernels_time(
     assert after.notes == before.notes and len(after.disturbances) == len(before.disturbances)
 
 
+@pytest.mark.parametrize("fields", [["start"], ["end"], ["start", "end"]])
+def test_times_from_an_earlier_recording_are_no_launchs(recordings, tmp_path, fields):
+    spool, file = copied(recordings, "sampled-graph", tmp_path)
+    before, process = lanescope.load(spool), ProcessRecords(file)
+    kernels = process.table(Kind.KERNEL)
+    first = kernels[kernels["graph_node"] > 0][:1]
+    spoilt = first.copy()
+    for field in fields:
+        spoilt[field] -= int(first["start"][0]) - process.start_ns + 10**9
+    file.write_bytes(file.read_bytes().replace(first.tobytes(), spoilt.tobytes()))
+
+    after = lanescope.load(spool)
+    old, new = before.launches, after.launches
+    of_call = new.correlation == first["correlation"]
+    assert of_call.sum() > 1 and (new.start_ns > 0).all() and after.notes == before.notes
+    assert np.isnan(new.duration_ns[of_call]).all() and new.disturbed[of_call].all()
+    assert np.array_equal(new.duration_ns[~of_call], old.duration_ns[~of_call], equal_nan=True)
+
+
 def test_the_activity_of_kernels_that_a_filter_leaves_out_is_not_given_to_the_rest(recordings, tmp_path):
     spool, _ = copied(recordings, "live", tmp_path)
     manifest = Manifest.read(spool)

@@ -140,10 +140,13 @@ def test_work_that_is_unfinished_at_the_end_is_no_part_of_a_capture(start, tmp_p
 def test_a_server_that_queues_ahead_keeps_its_times_and_leaks_nothing(start, ahead_ms, seconds):
     job = start(STAND_IN_AHEAD_MS=str(ahead_ms))
     job.ask()
-    for _ in range(2):
+    for earlier_captures in range(2):
         assert capture(job.run.pid, "--seconds", str(seconds), "-f", "-o", "p.lsp").exit_code == 0
-        launches = store.read(Path("p.lsp")).launches
-        assert (launches.start_ns > 0).all() and set(launches.duration_ns[launches.graph]) == {900e3, 500e3}
+        profile = store.read(Path("p.lsp"))
+        launches = profile.launches
+        assert set(launches.duration_ns[launches.graph & ~launches.disturbed]) == {900e3, 500e3}
+        assert (launches.start_ns > 0).all() and launches.disturbed.sum() == 2 * earlier_captures
+        assert ahead_ms > 1000 or not any(kernel.unmeasured for kernel in profile.kernels)
         assert job.is_at_rest() and not job.ask()["leaks"]
         time.sleep(ahead_ms / 2000)  # for what was abandoned to finish
 

@@ -149,7 +149,7 @@ def explain_trace(trace: Trace, filters: Filters) -> Iterator[str]:
             f"This profile is partial: the last records of process {', '.join(unfinished)} are missing. "
             "It was killed or left without its exit handlers, or the disk was full or the file too large."
         )
-    if untimed := int((np.isnan(launches.duration_ns) & ~trace.counted).sum()):
+    if untimed := int((np.isnan(launches.duration_ns) & ~launches.disturbed).sum()):
         cause = (
             "the capture ended first"
             if is_capture(trace.profile)

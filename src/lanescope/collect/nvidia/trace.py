@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from lanescope.collect.nvidia.records import SHAPE, SWITCHING, Kind, ProcessRecords, Records, Refusal, look_up
+from lanescope.collect.nvidia.stale_times import without_stale_times
 from lanescope.collect.request import Filters
 from lanescope.model.demangle import demangle
 from lanescope.model.host import Disturbance, Disturbances
@@ -151,6 +152,7 @@ class Trace:
         )
         stand_ins["shape"] = signatures["shape"][calls_signature[untraced]]
         records = _in_launch_order(np.concatenate([traced, stand_ins]) if len(stand_ins) else traced)
+        records, stale = without_stale_times(records, process)
 
         def of_call(values: Records, otherwise: int) -> Records:
             return look_up(calls["correlation"], values.astype(np.int64), records["correlation"], otherwise)
@@ -180,7 +182,7 @@ class Trace:
             stream=np.where(records["stream"] > 0, records["stream"].astype(np.int64), UNKNOWN),
             marker=look_up(range_ids, rows, of_call(calls["range"], 0), UNKNOWN),
             correlation=records["correlation"],
-            disturbed=counted | _during_passes(records, _passes(process)),
+            disturbed=counted | stale | _during_passes(records, _passes(process)),
             graph=records["graph_node"] > 0,
             queued_ns=np.where(called > 0, times["start_ns"] - (called - self.origin_ns), np.nan),
         )
@@ -251,7 +253,7 @@ class Trace:
         return index
 
     def _transfers(self, process: ProcessRecords, devices: dict[int, int]) -> Transfers:
-        records = process.table(Kind.TRANSFER)
+        records, _ = without_stale_times(process.table(Kind.TRANSFER), process)
         # Copies made within the launch of a kernel are the collector's, to save and restore its memory.
         calls = process.table(Kind.LAUNCH)
         records = records[~np.isin(records["correlation"], calls["correlation"][calls["signature"] > 0])]

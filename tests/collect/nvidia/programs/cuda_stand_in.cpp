@@ -24,6 +24,7 @@ namespace {
 
 constexpr double kBytesPerNs = 1000, kCyclesPerNs = 1.5, kInstructionsPerNs = 100;
 constexpr size_t kRememberedKernels = 10000;
+constexpr uint64_t kSeveralLaunchesNs = 10e6;
 constexpr CUptiResult kDone = CUPTI_SUCCESS;
 const auto kContext = reinterpret_cast<CUcontext>(1);
 
@@ -42,6 +43,7 @@ struct State {
   std::deque<CUpti_ActivityKernel10> records;
   std::map<uint64_t, uint64_t> busy;  // each kernel's start, by its end
   std::vector<Kernel> graph;
+  uint64_t first_traced_at = 0, stale_call = 0;
   uint64_t idle_at = 0, event_at = 0, interval = 0, sampled_from = 0, sampled_to = 0, room = 0;
   std::atomic<uint32_t> correlation = 0, silenced = 0, samplers = 0, waits = 0, graph_launches = 0, full_queue_ms = 0;
   std::atomic<bool> starting = false, leaks = false;
@@ -109,7 +111,12 @@ void queue(const Kernel& kernel, uint32_t correlation) {
   record.gridY = record.gridZ = record.blockY = record.blockZ = 1;
   state.busy[record.end] = record.start;
   if (state.busy.size() > kRememberedKernels) state.busy.erase(state.busy.begin());
-  if (state.traced.count(record.kind)) return state.records.push_back(record);
+  if (state.traced.count(record.kind)) {
+    if (kernel.node && !state.first_traced_at) state.first_traced_at = record.start;
+    if (kernel.node && state.stale_call == UINT64_MAX) state.stale_call = correlation;
+    if (state.stale_call == correlation) record.start = state.first_traced_at;
+    return state.records.push_back(record);
+  }
   // A graph that is not traced goes on writing to where its last traced launch did.
   const auto last = std::find_if(state.records.rbegin(), state.records.rend(),
                                  [&](const auto& each) { return each.graphNodeId == kernel.node; });
@@ -279,7 +286,12 @@ CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc lend
 }
 
 CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
-  return locked([&] { state.traced.insert(kind); });
+  return locked([&] {
+    // Behind several untraced launches, a graph's next one gets a start from the last recording.
+    if (state.traced.empty() && state.first_traced_at && state.idle_at > now() + kSeveralLaunchesNs)
+      state.stale_call = UINT64_MAX;
+    state.traced.insert(kind);
+  });
 }
 
 CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) {
