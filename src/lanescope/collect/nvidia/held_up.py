@@ -26,11 +26,11 @@ def void_held_up_times(trace: Trace) -> None:
         spans = process.table(Kind.DISTURBANCE)
         exposed[long] |= overlaps(starts, ends, spans[spans["kind"] == SWITCHING])
     if exposed.any():
-        held = held_up(launches, exposed)
+        held = _held_up(launches, exposed)
         launches.duration_ns[held], launches.disturbed[held] = np.nan, True
 
 
-def held_up(launches: Launches, exposed: Flags) -> Flags:
+def _held_up(launches: Launches, exposed: Flags) -> Flags:
     """The exposed launches that took about a slice longer than any other of their kernel."""
     others = ~exposed & ~launches.disturbed & (launches.duration_ns > 0)
     longest = np.zeros(launches.kernel.max() + 1)

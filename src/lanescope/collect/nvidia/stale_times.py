@@ -13,11 +13,15 @@ from lanescope.model.tables import Flags
 _CLOCK_ERROR_NS = 1_000_000
 
 
-def without_stale_times(records: Records, process: ProcessRecords) -> tuple[Records, Flags]:
-    """One such record spoils all of its launch call's. They then start with that call, and have no end."""
+def stale_calls(process: ProcessRecords) -> Records:
+    """Their correlations. One impossible record spoils all of its launch call's."""
     tables = process.table(Kind.KERNEL), process.table(Kind.TRANSFER)
-    spoilt = np.concatenate([each["correlation"][_is_impossible(each, process)] for each in tables])
-    stale = np.isin(records["correlation"], spoilt)
+    return np.concatenate([each["correlation"][_is_impossible(each, process)] for each in tables])
+
+
+def without_times(records: Records, correlations: Records, process: ProcessRecords) -> tuple[Records, Flags]:
+    """The records of these calls then start with their call, and have no end. Also says which they are."""
+    stale = np.isin(records["correlation"], correlations)
     if stale.any():
         records, calls = records.copy(), process.table(Kind.LAUNCH)
         records["start"][stale] = look_up(

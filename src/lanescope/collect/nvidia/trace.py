@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from lanescope.collect.nvidia.records import SHAPE, SWITCHING, Kind, ProcessRecords, Records, Refusal, look_up
-from lanescope.collect.nvidia.stale_times import without_stale_times
+from lanescope.collect.nvidia.stale_times import stale_calls, without_times
 from lanescope.collect.request import Filters
 from lanescope.model.demangle import demangle
 from lanescope.model.host import Disturbance, Disturbances
@@ -61,8 +61,9 @@ class Trace:
             first_marker = sum(map(len, markers))
             own_markers, range_ids = self._markers(process, first_marker)
             markers.append(own_markers)
-            launches.append(self._launches(process, devices, range_ids, first_marker))
-            transfers.append(self._transfers(process, devices))
+            spoilt = stale_calls(process)
+            launches.append(self._launches(process, devices, range_ids, first_marker, spoilt))
+            transfers.append(self._transfers(process, devices, spoilt))
             calls.append(self._calls(process))
         self.profile.markers = Markers.concatenate(markers)
         self.profile.transfers = _by_start(Transfers.concatenate(transfers))
@@ -136,7 +137,12 @@ class Trace:
         return markers, opens["id"]
 
     def _launches(
-        self, process: ProcessRecords, devices: dict[int, int], range_ids: Ints, first_marker: int
+        self,
+        process: ProcessRecords,
+        devices: dict[int, int],
+        range_ids: Ints,
+        first_marker: int,
+        spoilt: Records,
     ) -> tuple[Launches, Flags, Ints]:
         """With which were counted, and the correlation under which each was captured."""
         calls, signatures = process.table(Kind.LAUNCH), process.table(Kind.SIGNATURE)
@@ -152,7 +158,7 @@ class Trace:
         )
         stand_ins["shape"] = signatures["shape"][calls_signature[untraced]]
         records = _in_launch_order(np.concatenate([traced, stand_ins]) if len(stand_ins) else traced)
-        records, stale = without_stale_times(records, process)
+        records, stale = without_times(records, spoilt, process)
 
         def of_call(values: Records, otherwise: int) -> Records:
             return look_up(calls["correlation"], values.astype(np.int64), records["correlation"], otherwise)
@@ -252,8 +258,8 @@ class Trace:
             self._builds[name_and_shape(kernel), kernel.device].append(index)
         return index
 
-    def _transfers(self, process: ProcessRecords, devices: dict[int, int]) -> Transfers:
-        records, _ = without_stale_times(process.table(Kind.TRANSFER), process)
+    def _transfers(self, process: ProcessRecords, devices: dict[int, int], spoilt: Records) -> Transfers:
+        records, _ = without_times(process.table(Kind.TRANSFER), spoilt, process)
         # Copies made within the launch of a kernel are the collector's, to save and restore its memory.
         calls = process.table(Kind.LAUNCH)
         records = records[~np.isin(records["correlation"], calls["correlation"][calls["signature"] > 0])]
