@@ -1,8 +1,15 @@
+import re
 import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
+from gpu.runs import Runner
+
+
+@pytest.fixture
+def runner(tmp_path, request):
+    return Runner(tmp_path, re.sub(r"\W+", "-", request.node.name).strip("-"))
 
 
 @pytest.fixture(scope="session")

@@ -9,18 +9,13 @@ import termios
 
 import pytest
 from command import lanescope
-from gpu.runs import COUNTING, PART, RUN, TRACING, Report, Runner, results, sectors_of
+from gpu.runs import COUNTING, PART, RUN, TRACING, Report, results, sectors_of
 
 pytestmark = pytest.mark.gpu
 
 EARLY, FLOOD = 50, 30000  # launches in faults.cu
 FLOOD_RESULT = [str((EARLY + 4 * FLOOD) * PART)]
 MODES = pytest.mark.parametrize("flags", [TRACING, COUNTING], ids=["trace", "counters"])
-
-
-@pytest.fixture
-def runner(tmp_path, request):
-    return Runner(tmp_path, re.sub(r"\W+", "-", request.node.name).strip("-"))
 
 
 def failing(runner, fault, flags=TRACING):

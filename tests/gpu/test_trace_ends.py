@@ -5,7 +5,7 @@ import sys
 
 import pytest
 from command import lanescope
-from gpu.runs import RUN, TRACING, Runner
+from gpu.runs import RUN, TRACING
 
 from lanescope import store
 
@@ -37,11 +37,6 @@ for _ in range(30):
 done.set()
 server.join()
 """
-
-
-@pytest.fixture
-def runner(tmp_path):
-    return Runner(tmp_path, tmp_path.name)
 
 
 @pytest.mark.parametrize("api_trace", [False, True])

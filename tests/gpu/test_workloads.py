@@ -19,7 +19,6 @@ from gpu.runs import (
     SECTORS,
     TRACING,
     Report,
-    Runner,
     results,
     sectors_of,
     value,
@@ -27,11 +26,6 @@ from gpu.runs import (
 
 STEPS = 30
 TORCHRUN = (sys.executable, "-m", "torch.distributed.run", "--standalone", "--local-addr", "127.0.0.1")
-
-
-@pytest.fixture
-def runner(tmp_path, request):
-    return Runner(tmp_path, re.sub(r"\W+", "-", request.node.name).strip("-"))
 
 
 @pytest.fixture(scope="module")

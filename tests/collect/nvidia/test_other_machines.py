@@ -80,61 +80,51 @@ def test_its_own_cupti_samples_beside_one_of_the_programs_that_cannot(
     assert len(set(profile.kernels_of(profile.metrics["sampled__instructions"]))) == 2
 
 
-def test_a_program_may_exit_while_the_counters_are_being_opened(driver_580, tmp_path):
-    program = f"""
+def run_script(folder, output, script, *flags, **variables):
+    """The script finds the stand-in started, as `cuda`."""
+    start = f"""
 import ctypes
-cuda, name = ctypes.CDLL({str(driver_580 / "libcupti.so.13")!r}), b"triton_poi_fused_add"
+cuda = ctypes.CDLL({str(folder / "libcupti.so.13")!r})
 cuda.start(b"", ctypes.c_size_t(0))
-cuda.launch(name, 1000)
+"""
+    subprocess.run(
+        [sys.executable, "-c", LANESCOPE, "run", *flags, "-o", output, sys.executable, "-c", start + script],
+        env=os.environ | {f"STAND_IN_{name}": value for name, value in variables.items()},
+        check=True,
+    )
+    return store.read(output)
+
+
+def test_a_program_may_exit_while_the_counters_are_being_opened(driver_580, tmp_path):
+    script = """
+cuda.launch(name := b"triton_poi_fused_add", 1000)
 while not cuda.profiler_is_starting():
     pass
 """
-    command = [
-        sys.executable,
-        "-c",
-        LANESCOPE,
-        "run",
-        "-o",
-        tmp_path / "p.lsp",
-        sys.executable,
-        "-c",
-        program,
-    ]
-    subprocess.run(command, env=os.environ | {"STAND_IN_SLOW_START": "1"}, check=True)
-    assert store.read(tmp_path / "p.lsp").launches.duration_ns.tolist() == [1e6]
+    profile = run_script(driver_580, tmp_path / "p.lsp", script, SLOW_START="1")
+    assert profile.launches.duration_ns.tolist() == [1e6]
 
 
 def test_a_graph_keeps_its_times_when_it_runs_on_after_the_profiler_stops(driver_580, tmp_path):
-    program = f"""
-import ctypes
-cuda, name = ctypes.CDLL({str(driver_580 / "libcupti.so.13")!r}), b"node"
-cuda.start(b"", ctypes.c_size_t(0))
-cuda.begin_graph(), cuda.launch(name, 1000), cuda.end_graph()
+    script = """
+cuda.begin_graph(), cuda.launch(name := b"node", 1000), cuda.end_graph()
 for on in 0, 1, 0, 0, 1, 1, 0, 0:
     cuda.set_profiling(on), cuda.launch_graph()
 """
-    flags = "--set", "trace", "--profiler-api", "-o", tmp_path / "p.lsp"
-    subprocess.run(
-        [sys.executable, "-c", LANESCOPE, "run", *flags, sys.executable, "-c", program], check=True
-    )
-    assert store.read(tmp_path / "p.lsp").launches.duration_ns.tolist() == [1e6] * 3
+    profile = run_script(driver_580, tmp_path / "p.lsp", script, "--set", "trace", "--profiler-api")
+    assert profile.launches.duration_ns.tolist() == [1e6] * 3
 
 
 @pytest.mark.parametrize("blocked_ms", [20, 60_000])
 def test_a_program_exits_under_cupti_12_while_a_thread_launches_a_graph(driver_580, tmp_path, blocked_ms):
-    program = f"""
-import ctypes, threading, time
-cuda, name = ctypes.CDLL({str(driver_580 / "libcupti.so.13")!r}), b"node"
-cuda.start(b"", ctypes.c_size_t(0))
-cuda.begin_graph(), cuda.launch(name, 1000), cuda.end_graph()
+    script = f"""
+import threading, time
+cuda.begin_graph(), cuda.launch(name := b"node", 1000), cuda.end_graph()
 cuda.launch_graph(), cuda.block_graph_launches({blocked_ms})
 threading.Thread(target=cuda.launch_graphs_without_end, daemon=True).start()
 time.sleep(0.3)
 """
-    command = "run", "--set", "trace", "-o", tmp_path / "p.lsp", sys.executable, "-c", program
-    variables = os.environ | {"STAND_IN_RELEASE": "28"}
-    subprocess.run([sys.executable, "-c", LANESCOPE, *command], env=variables, check=True)
-    profile = store.read(tmp_path / "p.lsp")
+    profile = run_script(driver_580, tmp_path / "p.lsp", script, "--set", "trace", RELEASE="28")
     assert profile.launches.duration_ns[0] == 1e6 and not profile.info["partial"]
 
 
