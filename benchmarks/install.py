@@ -1,4 +1,4 @@
-"""Installs lanescope as users do, tries it outside the checkout, and measures it. The aim is 400 MiB.
+"""Installs lanescope as users do, tries it outside the checkout, and measures it. The aim is 400 MB.
 
 python benchmarks/install.py                   the last commit, by git URL: with a compiler, and without
 python benchmarks/install.py dist/NAME.whl     a wheel from scripts/make-wheel
