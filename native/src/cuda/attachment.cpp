@@ -1,20 +1,17 @@
 #include "cuda/attachment.h"
 
 #include <array>
-#include <future>
 #include <utility>
 
 #include "cuda/call_kinds.h"
 #include "cuda/detach.h"
-#include "cuda/devices.h"
 #include "cuda/own_calls.h"
 #include "policy/log.h"
 
 namespace lanescope {
 namespace {
 
-// A program may exit with a kernel that never ends still running.
-constexpr std::chrono::seconds kLongestWaitForGpu(20), kLongestWaitForWaking(2);
+constexpr std::chrono::seconds kLongestWaitForWaking(2);
 constexpr std::chrono::milliseconds kLongestWaitForLaunches(100);
 constexpr uint64_t kTicksPerWitness = 10;
 
@@ -55,6 +52,7 @@ Orders ask_for_orders(const Settings& settings, Channel& channel) {
 
 Attachment::Attachment(const Settings& settings, Spool& spool, Channel& channel, Ranges& ranges)
     : services_{settings, spool, channel, ask_for_orders(settings, channel), tracer_},
+      contexts_(services_),
       tracer_(services_),
       host_(services_),
       code_watch_(
@@ -85,7 +83,8 @@ void Attachment::start(bool initialised) {
   }
 
   CUcontext current = nullptr;
-  if (initialised && services_.driver.get_current(&current) == CUDA_SUCCESS && current) add_context(current);
+  if (initialised && services_.driver.get_current(&current) == CUDA_SUCCESS && current)
+    contexts_.add(current);
   started_ = true;
 }
 
@@ -142,7 +141,7 @@ void Attachment::wake() {
 
 template <typename Wait>
 void Attachment::finish_trace(bool may_go_on, Wait wait_for_queued) {
-  if (may_go_on && tracer_.has_traced_graph()) {
+  if (may_go_on && tracer_.must_trace_on()) {
     if (const auto held = hold_launches()) tracer_.end_without_forcing();
     if (!wait_for_queued()) return tracer_.abandon_unfinished();
   }
@@ -193,13 +192,14 @@ void Attachment::finish_recording() {
   // The calls that follow are the collector's own.
   tracer_.stop_tracing_calls();
   leave_out_later_launches();
-  const bool caught_up = wait_for_gpu();
+  const bool caught_up = contexts_.wait_for_gpu();
   if (caught_up) {
     for (CUcontext context : watcher_.contexts())
       in_context(services_.driver, context, [&] { watcher_.close_runner(context); });
   }
   if (!watcher_.contexts().empty()) watcher_.abandon_runners();
-  finish_trace(caught_up && !faulted_ && !services_.settings.injected, [&] { return wait_for_gpu(); });
+  finish_trace(caught_up && !contexts_.has_faulted() && !services_.settings.injected,
+               [&] { return contexts_.wait_for_gpu(); });
 }
 
 void Attachment::watch_launches() {
@@ -279,13 +279,13 @@ void Attachment::enter_launch(CUpti_CallbackId id, const CUpti_CallbackData& cal
   Services::tracing_gate().enter(kLongestWaitForWaking);
   tracer_.note_launch(call.correlationId, is_graph_launch(id));
   if (!subscriber_ || !watching_) return;
-  if (services_.joined_late) add_context(call.context);
+  if (services_.joined_late) contexts_.add(call.context);
   watcher_.enter(id, call, keep_alive);
 }
 
 void Attachment::on_resource(CUpti_CallbackId id, const CUpti_ResourceData& resource) {
   switch (id) {
-    case CUPTI_CBID_RESOURCE_CONTEXT_CREATED: return add_context(resource.context);
+    case CUPTI_CBID_RESOURCE_CONTEXT_CREATED: return contexts_.add(resource.context);
     case CUPTI_CBID_RESOURCE_MODULE_LOADED:
     case CUPTI_CBID_RESOURCE_MODULE_PROFILED:
       return save_cubin(*static_cast<const CUpti_ModuleResourceData*>(resource.resourceDescriptor),
@@ -298,8 +298,7 @@ void Attachment::on_resource(CUpti_CallbackId id, const CUpti_ResourceData& reso
     case CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING:
       watcher_.signatures.forget_functions();
       watcher_.close_runner(resource.context);
-      std::lock_guard lock(contexts_mutex_);
-      contexts_.erase(resource.context);
+      contexts_.remove(resource.context);
   }
 }
 
@@ -370,42 +369,6 @@ void Attachment::leave_call(uint16_t kinds, CUpti_CallbackId id, const CUpti_Cal
     watcher_.filter.set_started(starts);
     tracer_.set_recording_from(call.correlationId, starts);
   }
-}
-
-void Attachment::add_context(CUcontext context) {
-  std::call_once(described_, [&] { describe_devices(services_.driver, services_.spool); });
-  uint32_t device = 0;
-  std::lock_guard lock(contexts_mutex_);
-  if (!context || !contexts_.insert(context).second) return;
-  if (services_.cupti.device_id(context, &device) != CUPTI_SUCCESS) return;
-  // Another GPU may have a copy to this one queued.
-  if (first_device_.value_or(device) != device) services_.shares_memory = true;
-  first_device_ = first_device_.value_or(device);
-}
-
-// Kernels get their times only when they finish, and many programs exit without waiting for them.
-bool Attachment::wait_for_gpu() {
-  std::unique_lock lock(contexts_mutex_);
-  std::packaged_task<CUresult()> synchronise([contexts = contexts_, driver = services_.driver] {
-    CUresult fault = CUDA_SUCCESS;
-    for (CUcontext context : contexts) {
-      in_context(driver, context, [&] {
-        if (const CUresult status = driver.synchronize(); is_kernel_fault(status)) fault = status;
-      });
-    }
-    return fault;
-  });
-  lock.unlock();
-  std::future<CUresult> done = synchronise.get_future();
-  std::thread waiter(std::move(synchronise));
-  const bool finished = done.wait_for(kLongestWaitForGpu) == std::future_status::ready;
-  finished ? waiter.join() : waiter.detach();
-  if (const CUresult fault = finished ? done.get() : CUDA_SUCCESS; fault && !std::exchange(faulted_, true)) {
-    const char* name = "";
-    services_.driver.error_name(fault, &name);
-    services_.spool.report(Problem::GpuFault, fault, name ? name : "");
-  }
-  return finished;
 }
 
 }  // namespace lanescope

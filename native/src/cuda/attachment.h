@@ -1,9 +1,8 @@
-// The collector's hold on CUDA: CUPTI's one subscription, and the contexts that come and go.
+// The collector's hold on CUDA: CUPTI's one subscription, and when it records.
 #pragma once
 
-#include <set>
-
 #include "cuda/code_watch.h"
+#include "cuda/contexts.h"
 #include "cuda/launch_watcher.h"
 #include "cuda/services.h"
 #include "cuda/tracer.h"
@@ -44,26 +43,20 @@ class Attachment {
   void witness(const CUpti_CallbackData& call);
   void save_cubin(const CUpti_ModuleResourceData& module, bool just_loaded);
   void note_graph_node(const CUpti_GraphData& graph, bool cloned);
-  void add_context(CUcontext context);
   void leave_out_later_launches();
   void finish_recording();
   template <typename Wait>
   void finish_trace(bool may_go_on, Wait wait_for_queued);
-  bool wait_for_gpu();
 
   Services services_;
+  Contexts contexts_;
   Tracer tracer_;
   HostWindow host_;
   CodeWatch code_watch_;
   LaunchWatcher watcher_;
   std::atomic<CUpti_SubscriberHandle> subscriber_ = nullptr;
   std::atomic<bool> started_ = false, failed_ = false;
-  bool faulted_ = false;
   uint64_t ticks_ = 0;
-  std::once_flag described_;
-  std::mutex contexts_mutex_;
-  std::set<CUcontext> contexts_;
-  std::optional<uint32_t> first_device_;
 
   std::mutex watching_mutex_, enabling_mutex_;  // taken in this order
   std::atomic<bool> watching_ = false;

@@ -69,15 +69,17 @@ void Tracer::enable(CUpti_ActivityKind kind, bool enabled) {
 
 void Tracer::set_recording(bool recording) {
   if (recording && overruns) {
-    cupti_.flush_activity(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+    // What the last capture abandoned may be queued still. Only standby has seen each launch since.
+    const bool saw_launches = services_.settings.standby;
+    cupti_.flush_activity(saw_launches ? 0 : CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+    if (saw_launches) bounds_.leave_out_earlier_launches();
     overruns = false;
   }
   std::lock_guard lock(mutex_);
   const bool changes = recording_.exchange(recording) != recording;
   const bool is_held = services_.quirks.graph_launches_hold_trace && Services::tracing_gate().has_callers();
-  if (tracing_work_ && is_held) traced_graph_ = true;
-  // An untraced launch of a graph writes its end over that of the last traced one, until that has been read.
-  const bool traces_work = recording || traced_graph_;
+  if (tracing_work_ && is_held) must_trace_on_ = true;
+  const bool traces_work = recording || must_trace_on_;
   if (std::exchange(tracing_work_, traces_work) != traces_work) {
     update_kernels();
     for (CUpti_ActivityKind kind : kTransferKinds) enable(kind, traces_work);
@@ -88,12 +90,12 @@ void Tracer::set_recording(bool recording) {
 
 void Tracer::set_recording_from(uint32_t correlation, bool recording) {
   set_recording(recording);
-  if (traced_graph_) left_out_.set_from(correlation, !recording);
+  if (must_trace_on_) bounds_.leave_out_from(correlation, !recording);
 }
 
 void Tracer::note_launch(uint32_t correlation, bool of_graph) {
-  if (of_graph && recording_) traced_graph_ = true;
-  if (is_ending_ && is_ending_.exchange(false)) left_out_.set_from(correlation, true);
+  if (of_graph && recording_) must_trace_on_ = true;
+  bounds_.note_launch(correlation);
 }
 
 void Tracer::set_kernels_paused(bool paused) {
@@ -157,40 +159,35 @@ void Tracer::flush() { cupti_.flush_activity(0); }
 void Tracer::end_without_forcing() {
   // Before an untraced launch can write over what has finished.
   flush();
-  traced_graph_ = false;
+  must_trace_on_ = false;
   set_recording(false);
-  ended_ns_ = now_ns();
+  bounds_.leave_out_ends_after(now_ns());
 }
 
 void Tracer::abandon_unfinished() {
   flush();
   overruns = true;
-  forget_end();
+  bounds_.clear();
 }
 
 void Tracer::finish() {
-  is_finishing_ = true;
+  // A job runs on after its capture, and what it has not finished by then is no part of it.
+  if (services_.settings.standby) bounds_.leave_out_unfinished();
   // First, in case what follows fails.
   cupti_.flush_activity(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
-  traced_graph_ = false;
+  must_trace_on_ = false;
   set_recording(false);
   // Other threads' copies would turn up in the next recording.
   cupti_.flush_activity(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
-  overruns = traced_graph_.load();
-  forget_end();
-}
-
-void Tracer::forget_end() {
-  is_finishing_ = is_ending_ = false;
-  ended_ns_ = UINT64_MAX;
-  left_out_.clear();
+  overruns = must_trace_on_.load();
+  bounds_.clear();
 }
 
 void Tracer::end_if_overrunning() {
-  if (!overruns || !traced_graph_) return;
+  if (!overruns || !must_trace_on_) return;
   const std::unique_lock held(Services::tracing_gate(), std::try_to_lock);
   if (!held || !overruns) return;
-  traced_graph_ = false;
+  must_trace_on_ = false;
   set_recording(false);
 }
 
@@ -207,12 +204,9 @@ bool Tracer::read(CUcontext context, uint32_t stream, uint8_t* buffer, size_t si
   return is_done;
 }
 
-// A job runs on after its capture, and what it has not finished by then is no part of it.
 template <typename Record>
 bool Tracer::keep(const Record& record) {
-  const bool is_unfinished =
-      record.end ? record.end > ended_ns_ : is_finishing_ && services_.settings.standby;
-  if (overruns || is_unfinished || left_out_.has(record.correlation)) return false;
+  if (overruns || !bounds_.holds(record.correlation, record.end)) return false;
   spool_.write(record);
   return true;
 }

@@ -6,8 +6,8 @@
 #include <set>
 #include <vector>
 
-#include "cuda/left_out_calls.h"
 #include "cuda/services.h"
+#include "cuda/trace_bounds.h"
 
 namespace lanescope {
 
@@ -35,15 +35,17 @@ class Tracer {
 
   void note_launch(uint32_t correlation, bool of_graph);
   // Tracing must go on until the queued work has been read, but the program's next launch is past the end.
-  void leave_out_later_launches() { is_ending_ = true; }
+  void leave_out_later_launches() { bounds_.leave_out_later_launches(); }
 
   void stop_tracing_calls();
   void flush();   // what has finished
   void finish();  // everything, finished or not
+  // An untraced launch of a graph writes its end over that of the last traced one, until that has been read.
+  // And CUPTI 12 cannot stop while a launch is under way.
+  bool must_trace_on() const { return must_trace_on_; }
   // Once it has been forced to give a graph's unfinished records, CUPTI 13.0 leaks memory and slows down
   // whenever it traces. So a program that runs on has its trace ended first, and finished only when the GPU
   // has caught up.
-  bool has_traced_graph() const { return traced_graph_; }
   void end_without_forcing();
   void abandon_unfinished();  // if it does not catch up
   // A launch that was under way may have kept the trace from ending. The next one tries again.
@@ -55,7 +57,6 @@ class Tracer {
  private:
   void enable(CUpti_ActivityKind kind, bool enabled);
   void update_kernels();
-  void forget_end();
   bool is_skipped(uint32_t correlation);
   template <typename Record>
   bool keep(const Record& record);
@@ -69,10 +70,8 @@ class Tracer {
   std::vector<CUpti_ActivityKind> call_kinds_;
   std::mutex mutex_;
   bool paused_ = false, tracing_work_ = false, tracing_kernels_ = false;
-  std::atomic<bool> recording_ = false, owed_ = false, skips_any_ = false;
-  std::atomic<bool> traced_graph_ = false, is_ending_ = false, is_finishing_ = false;
-  std::atomic<uint64_t> ended_ns_ = UINT64_MAX;
-  LeftOutCalls left_out_;
+  std::atomic<bool> recording_ = false, owed_ = false, skips_any_ = false, must_trace_on_ = false;
+  TraceBounds bounds_;
   std::mutex skipped_mutex_;
   std::multiset<uint32_t> skipped_;
   std::set<uint32_t> ignored_threads_;

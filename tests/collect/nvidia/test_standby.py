@@ -136,7 +136,7 @@ def test_work_that_is_unfinished_at_the_end_is_no_part_of_a_capture(start, tmp_p
     assert launches.graph.any() and (launches.duration_ns[launches.graph] > 0).all()
 
 
-@pytest.mark.parametrize(("ahead_ms", "seconds"), [(30, 1), (1400, 2)])
+@pytest.mark.parametrize(("ahead_ms", "seconds"), [(30, 1), (3000, 4)])
 def test_a_server_that_queues_ahead_keeps_its_times_and_leaks_nothing(start, ahead_ms, seconds):
     job = start(STAND_IN_AHEAD_MS=str(ahead_ms))
     job.ask()
@@ -147,8 +147,18 @@ def test_a_server_that_queues_ahead_keeps_its_times_and_leaks_nothing(start, ahe
         assert set(launches.duration_ns[launches.graph & ~launches.disturbed]) == {900e3, 500e3}
         assert (launches.start_ns > 0).all() and launches.disturbed.sum() == 2 * earlier_captures
         assert ahead_ms > 1000 or not any(kernel.unmeasured for kernel in profile.kernels)
+        assert any("far ahead" in note for note in profile.notes) == (ahead_ms > 1000)
         assert job.is_at_rest() and not job.ask()["leaks"]
-        time.sleep(ahead_ms / 2000)  # for what was abandoned to finish
+
+
+def test_a_capture_in_which_nothing_finished_says_so(start):
+    job = start(STAND_IN_AHEAD_MS="5000")
+    job.ask()
+    time.sleep(1)  # for the queue to fill
+    profile = captured(job.run.pid)
+    notes = " ".join(profile.notes)
+    assert np.isnan(profile.launches.duration_ns).all() and "the last 100% of launch calls" in notes
+    assert "under 5 µs" not in notes
 
 
 def test_cupti_12_ends_no_trace_during_the_launch_of_a_graph(start):

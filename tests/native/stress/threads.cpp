@@ -2,7 +2,7 @@
 #include "policy/kernel_times.h"
 #include "cuda/call_gate.h"
 #include "cuda/call_kinds.h"
-#include "cuda/left_out_calls.h"
+#include "cuda/trace_bounds.h"
 #include "policy/window_planner.h"
 #include "stress.h"
 
@@ -94,14 +94,29 @@ SCENARIO(tracing_gate_stops_busy_threads_and_outwaits_none) {
 
 SCENARIO(runs_of_calls_are_left_out) {
   for (const uint32_t first : {100u, UINT32_MAX - 15}) {
-    LeftOutCalls calls;
-    calls.set_from(first, false);
-    calls.set_from(first + 10, true), calls.set_from(first + 15, true);
-    calls.set_from(first + 20, false), calls.set_from(first + 30, true);
+    TraceBounds bounds;
+    bounds.leave_out_from(first, false);
+    bounds.leave_out_from(first + 10, true), bounds.leave_out_from(first + 15, true);
+    bounds.leave_out_from(first + 20, false), bounds.leave_out_from(first + 30, true);
     for (uint32_t later = 0; later < 50; ++later)
-      EXPECT(calls.has(first + later) == ((later >= 10 && later < 20) || later >= 30));
-    calls.clear();
-    EXPECT(!calls.has(first + 40));
+      EXPECT(bounds.holds(first + later, 1) == (later < 10 || (later >= 20 && later < 30)));
+    bounds.clear();
+    EXPECT(bounds.holds(first + 40, 1));
+  }
+}
+
+SCENARIO(a_capture_holds_what_it_saw_launched_and_finished) {
+  for (const uint32_t first : {100u, UINT32_MAX - 15}) {
+    TraceBounds bounds;
+    bounds.note_launch(first + 9), bounds.leave_out_earlier_launches();
+    bounds.note_launch(first + 12), bounds.leave_out_later_launches();
+    bounds.note_launch(first + 20), bounds.note_launch(first + 30);
+    for (uint32_t later = 0; later < 50; ++later)
+      EXPECT(bounds.holds(first + later, 0) == (later >= 10 && later < 20));
+    bounds.leave_out_ends_after(7), bounds.leave_out_unfinished();
+    EXPECT(bounds.holds(first + 12, 7) && !bounds.holds(first + 12, 8) && !bounds.holds(first + 12, 0));
+    bounds.clear();
+    EXPECT(bounds.holds(first, 8) && bounds.holds(first + 30, 0));
   }
 }
 

@@ -50,6 +50,7 @@ _FAILURES = {
     ProblemKind.NO_WINDOWS: "The GPU's counters could not be sampled.",
 }
 _MOST_SUSPECTS = 4
+_NOTED_QUEUED_SHARE = 0.1
 # By CUresult: what the kernel did.
 _FAULTS = {
     700: "read or wrote an illegal address",
@@ -138,6 +139,13 @@ def explain_trace(trace: Trace, filters: Filters) -> Iterator[str]:
     launches = trace.profile.launches
     if not trace.processes:
         yield "The program launched no kernel: it never started CUDA."
+    elif is_capture(trace.profile) and (queued := _share_left_queued(trace)) >= _NOTED_QUEUED_SHARE:
+        yield (
+            f"The job queues its work far ahead: that of the last {queued:.0%} of launch calls had not run "
+            "when the capture ended. Give more --seconds."
+        )
+    elif not len(launches) and is_capture(trace.profile):
+        yield "The job launched no kernel during the capture. Capture it while it is busy."
     elif not len(launches) and is_partial(trace):
         yield "No kernel was recorded."
     elif not len(launches) and filters == Filters():
@@ -158,6 +166,17 @@ def explain_trace(trace: Trace, filters: Filters) -> Iterator[str]:
         yield f"{untimed:,} launch{'es have' if untimed > 1 else ' has'} no time: {cause}."
     if any(map(_lost_witnesses, trace.processes)):
         yield "Launches are missing: another profiler in the program took their records. Turn that one off."
+
+
+def _share_left_queued(trace: Trace) -> float:
+    queued = made = 0
+    for process in trace.processes:
+        calls = process.table(Kind.LAUNCH)
+        traced = [process.table(kind)["correlation"] for kind in (Kind.KERNEL, Kind.TRANSFER)]
+        ran = np.isin(calls["correlation"], np.concatenate(traced))
+        queued += int((calls["time"] > calls["time"][ran].max(initial=0)).sum())
+        made += len(calls)
+    return queued / max(made, 1)
 
 
 def is_partial(trace: Trace) -> bool:

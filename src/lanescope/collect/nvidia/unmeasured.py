@@ -1,5 +1,6 @@
 """Why a kernel has no counters, or only estimates, and what would count it."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
@@ -12,6 +13,7 @@ from lanescope.collect.nvidia.trace import Trace
 from lanescope.collect.request import Replay
 from lanescope.collect.run_info import is_capture
 from lanescope.metrics.nvidia.sampling import PREFIX
+from lanescope.model.profile import Profile
 from lanescope.model.reasons import Reason, Why
 from lanescope.model.tables import Flags
 
@@ -90,8 +92,8 @@ def explain_unmeasured(
             estimated[profile.kernels_of(metric)] = True
             withheld = metric.missing | withheld
     direct = np.bincount(launches.kernel[~launches.graph], minlength=len(exact)) > 0
-    is_long = launches.duration_ns >= _SHORTEST_SAMPLED_NS
-    brief = np.bincount(launches.kernel[is_long], minlength=len(exact)) == 0
+    longest_ns = np.full(len(exact), np.nan)
+    np.fmax.at(longest_ns, launches.kernel, launches.duration_ns)
     kinds = {problem.kind for problem in problems}
     common = _common_reason(trace, kinds)
     only_sampling_failed = common is _FAILED and ProblemKind.NO_COUNTERS not in kinds
@@ -103,7 +105,7 @@ def explain_unmeasured(
             return _UNEVEN
         if index in trace.refusals and (not common or only_sampling_failed):
             return _reason(trace.refusals[index])
-        if common is _TOO_SOON and brief[index]:
+        if common is _TOO_SOON and longest_ns[index] < _SHORTEST_SAMPLED_NS:
             return _TOO_BRIEF
         if not direct[index] and common not in (_FAILED, _BUSY, _TOO_SOON):
             shared = index in withheld and withheld[index].kind is Why.SHARED_GPU
@@ -128,9 +130,14 @@ def explain_unmeasured(
     times = np.bincount(launches.kernel, np.nan_to_num(launches.duration_ns), len(exact))
     for reason, kernels in by_reason.items():
         if reason.kind not in _ON_PURPOSE or times[kernels].sum() >= _NOTED_SHARE * times.sum():
-            yield f"No counters for {time_share(profile, kernels)}. {reason}"
+            yield f"No counters for {_with_reason(profile, kernels, reason)}"
     for reason, kernels in only_estimated.items():
-        yield f"Only estimates from samples for {time_share(profile, kernels)}. {reason}"
+        yield f"Only estimates from samples for {_with_reason(profile, kernels, reason)}"
+
+
+def _with_reason(profile: Profile, kernels: Collection[int], reason: Reason) -> str:
+    text = re.sub("^It ", "Each ", str(reason)) if len(kernels) > 1 else reason
+    return f"{time_share(profile, kernels)}. {text}"
 
 
 def _reason(refusal: Refusal) -> Reason:

@@ -287,7 +287,7 @@ CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc lend
 
 CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
   return locked([&] {
-    // Behind several untraced launches, a graph's next one gets a start from the last recording.
+    // A launch of a graph that is read while it is queued can have a start from the last recording.
     if (state.traced.empty() && state.first_traced_at && state.idle_at > now() + kSeveralLaunchesNs)
       state.stale_call = UINT64_MAX;
     state.traced.insert(kind);
