@@ -52,9 +52,9 @@ class Machine:
         )
         self._operator(operator, began, line, shapes, type)
 
-    def graph(self, kernels):
+    def graph(self, kernels, call_ns=10 * US):
         called, correlation = self.now, len(self._ends)
-        self.now += 10 * US
+        self.now += call_ns
         self._call("cuGraphLaunch", called, correlation)
         for name, duration in kernels:
             self._run(

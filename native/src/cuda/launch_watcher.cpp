@@ -20,6 +20,7 @@ struct LaunchWatcher::InFlight {
   std::shared_ptr<void> keep_alive;
   LaunchWatcher* watcher;
   LaunchRecord record;
+  uint64_t graph_call_began_ns;
   bool captured = false, ran_alone = false;
   std::shared_ptr<ContextRunner> runner = {};
   std::shared_lock<std::shared_timed_mutex> counting = {}, launching = {};
@@ -49,6 +50,8 @@ void LaunchWatcher::enter(CUpti_CallbackId id, const CUpti_CallbackData& call,
   const LaunchCall decoded = decode_launch(id, call);
   const bool captured = captures_ > 0 && is_captured(services_.driver, decoded.stream);
   if (resting_ && !captured) return;
+  // Tracing makes a graph's call long, which must not pass for the program's own work.
+  const uint64_t graph_call_began_ns = decoded.graph && services_.settings.counts() ? now_ns() : 0;
 
   // Before any lock is taken, since this may wait for Python's.
   host_.before_launch();
@@ -61,7 +64,8 @@ void LaunchWatcher::enter(CUpti_CallbackId id, const CUpti_CallbackData& call,
   std::unique_ptr<InFlight> flight(
       new InFlight{std::move(keep_alive),
                    this,
-                   {0, launch.correlation, launch.signature, ranges_.innermost(), 0, false, false}});
+                   {0, launch.correlation, launch.signature, ranges_.innermost(), 0, false, false},
+                   graph_call_began_ns});
   if ((flight->captured = captured)) {
     if (launch.code.collective) captured_collective_ = true;
   } else {
@@ -125,8 +129,9 @@ void LaunchWatcher::finish(InFlight& flight, const CUpti_CallbackData& call) {
   // The context was idle and sound before a launch that ran alone, so a fault is this kernel's.
   if (launched || (flight.ran_alone && is_kernel_fault(services_.driver.synchronize())))
     spool.write(flight.record);
-  if (host_.recorder.is_recording() && !services_.settings.api_trace) {
-    spool.write(CallRecord{flight.record.time, now_ns(), spool.text_id(call.functionName), this_thread_id(),
+  if ((flight.graph_call_began_ns || host_.recorder.is_recording()) && !services_.settings.api_trace) {
+    const uint64_t began_ns = flight.graph_call_began_ns ? flight.graph_call_began_ns : flight.record.time;
+    spool.write(CallRecord{began_ns, now_ns(), spool.text_id(call.functionName), this_thread_id(),
                            call.correlationId, 0});
   }
   flight.launching = {};

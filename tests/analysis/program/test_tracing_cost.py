@@ -46,3 +46,31 @@ def test_a_cost_that_is_no_time_is_ignored(stated):
 
 def test_an_absurd_cost_takes_no_more_than_half_of_the_hosts_time():
     assert view_of(stepping(2 * US, TRACING_NS), 1e9).step_ns == pytest.approx(150 * US, rel=0.05)
+
+
+def replaying(call_ns, waits, work_ns, imported=False):
+    machine = Machine()
+
+    def step(number):
+        machine.graph([(f"{GEMM}_{layer}", 20 * US) for layer in range(20)], call_ns(number))
+        if waits:
+            machine.synchronize()
+        machine.work(work_ns, 20)
+
+    profile = machine.loop(step).profile()
+    profile.launches.graph[:] = True
+    profile.info |= {} if imported else {"command": ["serve"]}
+    return Summary(profile).program
+
+
+@pytest.mark.parametrize("call_ns", [lambda _: 700 * US, lambda step: (500 + 400 * (step % 3 == 2)) * US])
+@pytest.mark.parametrize(("waits", "work_ns"), [(False, 0), (True, 0), (False, MS), (True, MS)])
+def test_a_graph_is_given_without_the_long_call_that_tracing_makes_of_its_launch(call_ns, waits, work_ns):
+    traced, plain = (replaying(each, waits, work_ns) for each in (call_ns, lambda _: 5 * US))
+    assert plain.tracing_ns == 0 and traced.traced_step.total_ns > 1.3 * plain.step.total_ns
+    assert traced.step.total_ns == pytest.approx(plain.step.total_ns, rel=0.05)
+    assert [each.cause for each in traced.findings] == [each.cause for each in plain.findings]
+
+
+def test_another_tools_trace_of_a_graph_is_left_as_it_is():
+    assert replaying(lambda _: 700 * US, True, 0, imported=True).tracing_ns == 0

@@ -165,10 +165,13 @@ class Lane:
         return Cover(*self._disturbances(Disturbance.CONTEXT))
 
     @property
+    def is_imported(self) -> bool:
+        return "command" not in self.profile.info
+
+    @property
     def recorded_throughout(self) -> bool:
         """As in a torch.profiler trace, which has no step that ran at full speed."""
-        imported = "command" not in self.profile.info
-        return imported and len(self.profile.operators) > 0 and not self.recording.total
+        return self.is_imported and len(self.profile.operators) > 0 and not self.recording.total
 
     @cached_property
     def interference(self) -> Cover:

@@ -19,7 +19,7 @@ from lanescope.analysis.program.modelling import StepModel, model_of
 from lanescope.analysis.program.ranking import ranked_findings
 from lanescope.analysis.program.replay import Replay
 from lanescope.analysis.program.steps import find_steps
-from lanescope.analysis.program.tracing_cost import without_tracing
+from lanescope.analysis.program.tracing_cost import tracing_graphs, without_tracing
 from lanescope.analysis.program.window import choose_window
 from lanescope.analysis.program.work import Work
 from lanescope.model.tables import Floats
@@ -73,10 +73,18 @@ class Program:
     @cached_property
     def tracing_ns(self) -> float:
         """An estimate of what tracing itself adds to that step."""
-        if "collector_ns" not in self.lane.profile.info or self.steps.disturbed or not self.steps.repeats:
+        is_known = "collector_ns" in self.lane.profile.info or self._tracing_graphs.total
+        if not is_known or self.steps.disturbed or not self.steps.repeats:
             return 0
-        traced, untraced = (each.time_ns(each.no_edit()) for each in (self._model.replay, self._untraced))
-        return min(max(traced - untraced, 0) / self.window.steps, self.traced_step.idle_ns)
+        traced, untraced = (
+            each.time_ns(each.no_edit()) / self.window.steps for each in (self._model.replay, self._untraced)
+        )
+        # Launches of graphs that were longer or shorter than the window's explain what the replay is off by.
+        gaps, step = self._gaps, self.traced_step
+        in_calls = self._tracing_graphs.within(gaps.start_ns, gaps.start_ns + gaps.duration_ns)
+        longer = float((self._in_a_step - self._in_a_replayed_step) @ (in_calls / gaps.duration_ns))
+        misfit = min(max(step.total_ns - traced, min(longer, 0)), max(longer, 0))
+        return min(max(traced - untraced + misfit, 0), step.idle_ns)
 
     @cached_property
     def step(self) -> Budget:
@@ -141,14 +149,16 @@ class Program:
 
     @cached_property
     def _untraced(self) -> Replay:
-        return without_tracing(self._model.replay, self.lane, self.window)
+        return without_tracing(self._model, self.lane, self.window, self._tracing_graphs)
+
+    @cached_property
+    def _tracing_graphs(self) -> Cover:
+        return tracing_graphs(self.lane)
 
     @cached_property
     def _elsewhere_ns(self) -> dict[Activity, float]:
         """What pauses outside the window add to the mean step."""
-        gaps, window = self._gaps, self.window
-        inside = (gaps.item >= window.first) & (gaps.item < window.stop)
-        replayed = np.bincount(gaps.cause[inside], gaps.duration_ns[inside], len(Activity)) / window.steps
+        replayed = np.bincount(self._gaps.cause, self._in_a_replayed_step, len(Activity))
         return {cause: max(float(self._idle[cause] - replayed[cause]), 0) for cause in _OCCASIONAL}
 
     @cached_property
@@ -171,6 +181,13 @@ class Program:
         steady = Cover(steps.start_ns[steps.steady], steps.end_ns[steps.steady])
         inside = steady.within(gaps.start_ns, gaps.start_ns + gaps.duration_ns)
         return inside / np.float64(steps.steady.sum())
+
+    @cached_property
+    def _in_a_replayed_step(self) -> Floats:
+        gaps, window = self._gaps, self.window
+        return np.where(
+            (gaps.item >= window.first) & (gaps.item < window.stop), gaps.duration_ns / window.steps, 0
+        )
 
     @cached_property
     def _idle(self) -> Floats:

@@ -1,7 +1,7 @@
 """Launches whose records hold times from an earlier recording of the process.
 
-They have turned up at the start of a later capture, where launches of a graph were still queued untraced.
-Those go on writing to CUPTI's memory, so it seems to read the next launch's records before they are written.
+Untraced launches of a graph go on writing to where its last traced one did. When a later recording reuses
+that place, CUPTI takes a launch that is still queued for finished.
 """
 
 import numpy as np
