@@ -89,6 +89,17 @@ def test_a_slow_host_does_not_hide_chains_of_long_kernels(tmp_path):
     assert view.step_ns == pytest.approx(27.5e6, rel=0.05)
 
 
+@pytest.mark.parametrize(
+    ("name", "plain_ns", "causes"),
+    [("graph_decoder", 1.774e6, []), ("graph_and_host_work", 1.633e6, ["host-work"])],
+)
+def test_tracing_a_graph_is_not_blamed_on_the_program(tmp_path, name, plain_ns, causes):
+    """Each waits for its graph of about 250 kernels. The second then works for a millisecond."""
+    view = on_an_h200(name, tmp_path)
+    assert [fix.cause for fix in view.fixes][:1] == causes
+    assert view.step_ns == pytest.approx(plain_ns, rel=0.06) and view.json()["tracing_ns"] > 0.15 * plain_ns
+
+
 def test_a_short_loop_that_the_host_runs_ahead_of_has_its_line(tmp_path):
     first = on_an_h200("short_loop", tmp_path).fixes[0]
     assert (first.cause, first.place) == ("wide-precision", "fp32_products.py:18")

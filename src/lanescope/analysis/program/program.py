@@ -185,9 +185,8 @@ class Program:
     @cached_property
     def _in_a_replayed_step(self) -> Floats:
         gaps, window = self._gaps, self.window
-        return np.where(
-            (gaps.item >= window.first) & (gaps.item < window.stop), gaps.duration_ns / window.steps, 0
-        )
+        inside = (gaps.item >= window.first) & (gaps.item < window.stop)
+        return np.where(inside, gaps.duration_ns / window.steps, 0)
 
     @cached_property
     def _idle(self) -> Floats:

@@ -4,8 +4,8 @@ Most of it is spent inside CUPTI and the driver, where it cannot be timed. The c
 which grows with the rest on a slower host, or with colder caches. The factors are from an H100 under
 CUPTI 13.0: a loop of empty kernels gave 4.2 for a launch, and PyTorch's 4.7 to 8.6.
 
-A graph's launch is different. Tracing adds 1 to 2.5 µs for each node to a call that took 2 to 15 µs in all,
-so the collector times that call.
+A graph's launch is different. Tracing adds 1 to 2.5 µs for each node to a call that took 2 to 26 µs in all,
+for up to 1,000 nodes. So the collector times that call.
 """
 
 import re
