@@ -214,6 +214,14 @@ def test_times_from_an_earlier_recording_are_no_launchs(recordings, tmp_path, fi
     assert np.array_equal(new.duration_ns[~of_call], old.duration_ns[~of_call], equal_nan=True)
 
 
+def test_a_capture_of_an_idle_job_says_when_to_capture(recordings, tmp_path):
+    spool, _ = copied(recordings, "nothing", tmp_path)
+    manifest = Manifest.read(spool)
+    replace(manifest, info=manifest.info | {"standby_since_unix_ns": 1}).write(spool)
+    (note,) = lanescope.load(spool).notes
+    assert "no kernel during the capture" in note and "while it is busy" in note
+
+
 def test_the_activity_of_kernels_that_a_filter_leaves_out_is_not_given_to_the_rest(recordings, tmp_path):
     spool, _ = copied(recordings, "live", tmp_path)
     manifest = Manifest.read(spool)

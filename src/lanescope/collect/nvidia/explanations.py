@@ -136,15 +136,15 @@ def _explain_fault(fault: Problem, profile: Profile) -> str:
 
 
 def explain_trace(trace: Trace, filters: Filters) -> Iterator[str]:
-    launches = trace.profile.launches
+    launches, whole_capture = trace.profile.launches, is_capture(trace.profile) and not is_partial(trace)
     if not trace.processes:
         yield "The program launched no kernel: it never started CUDA."
-    elif is_capture(trace.profile) and (queued := _share_left_queued(trace)) >= _NOTED_QUEUED_SHARE:
+    elif whole_capture and (queued := _share_left_queued(trace)) >= _NOTED_QUEUED_SHARE:
         yield (
             f"The job queues its work far ahead: that of the last {queued:.0%} of launch calls had not run "
             "when the capture ended. Give more --seconds."
         )
-    elif not len(launches) and is_capture(trace.profile):
+    elif not len(launches) and whole_capture:
         yield "The job launched no kernel during the capture. Capture it while it is busy."
     elif not len(launches) and is_partial(trace):
         yield "No kernel was recorded."
