@@ -124,6 +124,7 @@ def test_the_sanitisers_catch_what_they_are_for(stress):
         "memory_gate_counts_calls",
         "tracing_gate_stops_busy_threads_and_outwaits_none",
         "runs_of_calls_are_left_out",
+        "a_capture_holds_what_it_saw_launched_and_finished",
         "calls_are_known_by_name",
         "plans_while_kernels_are_added",
         "periodic_chores",

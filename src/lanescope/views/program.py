@@ -125,7 +125,7 @@ class ProgramView:
             self.fixes
             and program.case.in_pytorch
             and not program.case.has_operators
-            and "command" in profile.info
+            and not program.lane.is_imported
         ):
             records_them = profile.devices[0].vendor == "nvidia"
             cure = "Run more steps." if records_them else "A trace of torch.profiler with_stack has them."

@@ -14,7 +14,7 @@ from lanescope.analysis.program.stacks import named
 from lanescope.analysis.program.work import Part
 from lanescope.analysis.timing import by_name
 from lanescope.model.host import through
-from lanescope.model.tables import UNKNOWN, Flags, Floats, Ints
+from lanescope.model.tables import Flags, Floats, Ints
 
 # Names that programs give to a range around each step, the surest first.
 _STEP_RANGES = (
@@ -96,7 +96,7 @@ def _marked(lane: Lane) -> tuple[Ints, Ints, Floats] | None:
 def _repeated(lane: Lane) -> tuple[Ints, Ints, Floats]:
     work = lane.work
     # All launches of one graph lie in one step.
-    continues = work.graph & (work.correlation != UNKNOWN) & (np.diff(work.correlation, prepend=UNKNOWN) == 0)
+    continues = work.continues_graph()
     updates = np.isin(lane.kinds, (Kind.FUSED_OPTIMIZER, Kind.FOREACH))
     done = np.append(work.start_ns[0], lane.done_ns)
     elapsed = done - lane.disturbed.within(done[:1], done)

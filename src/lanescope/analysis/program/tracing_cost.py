@@ -48,6 +48,6 @@ def _cost_of_calls(lane: Lane, window: Window) -> Floats:
     work = lane.work.take(np.arange(window.first, window.stop))
     if not (isinstance(own_ns, float) and 0 < own_ns < np.inf):
         return np.zeros(len(work) + 1)
-    continues = work.graph & (np.diff(work.correlation, prepend=-1) == 0)
+    continues = work.continues_graph()
     copies = ~work.graph & (work.part == Part.TRANSFER)
     return np.append(own_ns * np.select([continues, copies], [0, _FOR_A_TRANSFER], _FOR_A_LAUNCH), 0)

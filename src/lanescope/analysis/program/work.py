@@ -42,6 +42,12 @@ class Work(Table):
     graph: Flags
     disturbed: Flags
 
+    def continues_graph(self) -> Flags:
+        """The items that come from the same launch of a graph as the item before."""
+        same_call = (self.correlation != UNKNOWN) & (np.diff(self.correlation, prepend=UNKNOWN) == 0)
+        continues: Flags = self.graph & same_call
+        return continues
+
 
 def work_of(profile: Profile) -> Work:
     launches, transfers = profile.launches, profile.transfers
